@@ -1,0 +1,49 @@
+"""Metadata lives here, not in pyproject.toml, whose [project] table breaks colcon."""
+
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "arm_learning"
+
+# Real rclpy for machines with no ROS. Never install these over a sourced ROS installation.
+ROS = [
+    "ros-rclpy==9.1.2",
+    "ros-rmw-fastrtps-cpp",
+    "ros-diagnostic-msgs",
+    "ros-geometry-msgs",
+    "ros-nav-msgs",
+    "ros-sensor-msgs",
+    "ros-std-srvs",
+    "ros-trajectory-msgs",
+    "ros-visualization-msgs",
+]
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="An arm that learns its own kinematics by watching its hand",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    package_dir={"": "src"},
+    packages=find_packages("src"),
+    package_data={NAME: ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml", *glob("plugin.xml")]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*.*")),
+    ],
+    install_requires=["numpy>=1.21", "scipy>=1.8", "matplotlib>=3.5", "PyYAML", "tqdm"],
+    extras_require={"ros": ROS},
+    entry_points={
+        "console_scripts": [
+            f"arm-learning = {NAME}.cli:main",
+            f"learner_node = {NAME}.ros.learner_node:main",
+            f"sim_arm_node = {NAME}.ros.sim_arm_node:main",
+            f"tracker_node = {NAME}.ros.tracker_node:main",
+            f"servo_arm_node = {NAME}.ros.servo_arm_node:main",
+            f"gz_bridge_node = {NAME}.ros.gz_bridge_node:main",
+        ]
+    },
+)

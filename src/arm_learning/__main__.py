@@ -1,0 +1,5 @@
+import sys
+
+from arm_learning.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The maths: one learner protocol, one file a method, forward and inverse."""

@@ -1,0 +1,85 @@
+"""The protocol that every method implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arm_learning.models.options import ModelOptions
+
+Array = NDArray[np.float64]
+Vector = Sequence[float]
+# Nested dictionaries with text keys, whose leaves are numeric arrays or JSON values.
+State = dict[str, Any]
+
+
+class Alarm(NamedTuple):
+    """The model no longer matches the arm."""
+
+    kind: str  # "tool", "camera", "joint", "unknown" or "diverged"
+    message: str
+
+
+class Learner(ABC):
+    """Learns hand = f(angles). Its inputs have been checked: finite and of the right length.
+
+    A `direction` is each joint's side of its backlash: +1 after rising, -1 after falling and 0 for
+    the middle. A `velocity` is in rad/s, and is None where the samples have no times.
+    """
+
+    #: Estimated noise of the camera on each axis, in the hand's unit; NaN while unknown.
+    noise = float("nan")
+    #: Seconds by which the hands trail their angles: hand = f(angles - lag * velocity).
+    lag = 0.0
+    #: Set on a detected change or a diverged step. Whoever reports it sets it back to None.
+    alarm: Alarm | None = None
+
+    def __init__(self, limits: Array, options: ModelOptions) -> None:
+        self.limits = limits  # (joints, 2)
+        self.options = options
+
+    @abstractmethod
+    def learn(self, angles: Vector, hand: Vector, direction: Vector, velocity: Vector | None) -> None:
+        """Take one sample, as plain lists of floats."""
+
+    @abstractmethod
+    def fit(self, angles: Array, hands: Array, directions: Array, velocities: Array | None) -> None:
+        """Take many samples, one a row, in addition to those already learned."""
+
+    @abstractmethod
+    def predict(self, angles: Array, directions: Array | None = None) -> Array:
+        """Hands (poses, dims) for angles (poses, joints); NaN while there is no model."""
+
+    @abstractmethod
+    def jacobian(self, angles: Array, directions: Array | None = None) -> Array:
+        """d hand / d angles, of shape (poses, dims, joints)."""
+
+    @abstractmethod
+    def parameters(self) -> dict[str, Any]:
+        """What was learned, for people, as JSON values."""
+
+    @abstractmethod
+    def state(self) -> State:
+        """A copy of all that `restore` needs to go on learning."""
+
+    @abstractmethod
+    def restore(self, state: State) -> None:
+        """Resume from `state()`."""
+
+    def predict_one(self, angles: Vector, direction: Vector | None = None) -> Vector:
+        """`predict` for one pose. Override it where scalars are faster."""
+        directions = None if direction is None else np.array([direction], dtype=float)
+        return self.predict(np.array([angles], dtype=float), directions)[0].tolist()
+
+    def uncertainty(self, angles: Array) -> Array:
+        """Standard deviation (poses, dims) of `predict` about the truth; NaN if not estimated."""
+        return np.full((len(angles), self.options.dims), np.nan)
+
+    def skeleton(self, angles: Vector) -> Array | None:
+        """Base, joints and hand (points, dims) in the hand's frame, if the method knows them."""
+        return None
+
+    def retime(self, seconds: float) -> None:  # noqa: B027 - most methods keep no `lag`
+        """From now on, hands are paired with angles `seconds` earlier: take that off `lag`."""

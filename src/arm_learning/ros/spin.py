@@ -1,0 +1,93 @@
+"""Runs nodes on one executor, and owns the signals so that Ctrl-C can still brake and save."""
+
+import contextlib
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from arm_learning.errors import InputError
+from arm_learning.ros.node import ConfiguredNode
+
+# ROS's launch tool escalates to SIGTERM after 5 s.
+_WIND_DOWN_SECONDS = 3.0
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Spinner:
+    """The nodes of one process."""
+
+    def __init__(self) -> None:
+        self.executor = SingleThreadedExecutor()
+        self.nodes: list[ConfiguredNode[Any]] = []
+        self.interrupted = False
+
+    def add(self, node: ConfiguredNode[Any]) -> None:
+        self.nodes.append(node)
+        self.executor.add_node(node)
+
+    def spin_until(self, done: Callable[[], bool], seconds: float = float("inf")) -> bool:
+        """Spin until `done()`, a signal or `seconds` of steady time. Returns whether it was done."""
+        deadline = time.monotonic() + seconds
+        while not done():
+            if self.interrupted or time.monotonic() > deadline:
+                return False
+            self.executor.spin_once(timeout_sec=0.1)
+        return True
+
+    def wind_down(self) -> None:
+        deadline = time.monotonic() + _WIND_DOWN_SECONDS
+        while not all([node.wind_down() for node in self.nodes]) and time.monotonic() < deadline:
+            self.executor.spin_once(timeout_sec=0.01)
+
+    def close(self) -> None:
+        with contextlib.ExitStack() as stack:  # one node's failure must not skip another's close
+            for node in self.nodes:
+                stack.callback(node.destroy_node)
+                stack.callback(node.close)
+            self.executor.shutdown()
+
+
+@contextlib.contextmanager
+def spinning(ros_args: Sequence[str] | None = None) -> Iterator[Spinner]:
+    """Start ROS, with `ros_args` or the command line's. On leaving, stop the nodes in order."""
+    try:
+        rclpy.init(
+            args=None if ros_args is None else ["arm-learning", "--ros-args", *ros_args],
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
+    except RuntimeError as error:
+        raise InputError(f"ROS refused its arguments or parameter file: {error}") from error
+    spinner = Spinner()
+
+    def interrupt(*_: object) -> None:
+        spinner.interrupted = True
+
+    handlers = {number: signal.signal(number, interrupt) for number in _STOP_SIGNALS}
+    try:
+        yield spinner
+    finally:
+        try:
+            spinner.wind_down()
+        finally:
+            spinner.close()
+            rclpy.try_shutdown()
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+
+
+def run_node(make_node: Callable[[], ConfiguredNode[Any]]) -> int:
+    """The `main` of a node's executable."""
+    try:
+        with spinning() as spinner:
+            spinner.add(make_node())
+            spinner.spin_until(lambda: False)
+    except InputError as error:
+        print(f"arm_learning: {error}", file=sys.stderr)
+        return 2
+    return 0

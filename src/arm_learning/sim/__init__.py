@@ -1,0 +1,1 @@
+"""The built-in arm and camera. It shares no formula with the learners."""

@@ -1,0 +1,1 @@
+"""Tables, bags, configs and checkpoints."""

@@ -1,0 +1,1 @@
+"""Figures, drawn once for the live window, rqt and the report."""
