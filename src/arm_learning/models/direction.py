@@ -1,0 +1,73 @@
+"""Which side of its backlash each joint is on, from the order of its angles."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from arm_learning.models.learner import Array, Vector
+
+_TRAVEL = math.radians(1.0)  # after a reversal, to reach the other side
+_LARGEST_SHARE_OF_RANGE = 0.01  # for short joints, and those measured in metres
+_JITTER_SHARE = 0.15  # of that travel, at each end, changes nothing
+_SEAM = math.tau - 0.35  # a longer step is an angle that wrapped
+
+
+class DirectionTracker:
+    """Gives +1 after rising and -1 after falling, a value in between just after a reversal.
+
+    Each joint drags a follower through a gap, as a gear drags its load. The side is the place of
+    the joint in that gap, so encoder jitter at rest cannot flip it.
+    """
+
+    def __init__(self, limits: ArrayLike) -> None:
+        ranges = np.ptp(np.asarray(limits, dtype=float), axis=1)
+        travel = np.clip(_LARGEST_SHARE_OF_RANGE * ranges, 1e-12, _TRAVEL)
+        self._half_gaps: list[float] = (travel / 2).tolist()
+        self._gains: list[float] = (2 / travel / (1 - 2 * _JITTER_SHARE)).tolist()
+        self._slack = [0.0] * len(ranges)  # joint minus follower
+        self._angles: list[float] | None = None
+        self.direction = [0.0] * len(ranges)
+
+    def update(self, angles: Vector) -> list[float]:
+        """The sides after moving to `angles`."""
+        slacks, sides = [], []
+        for angle, before, slack, half_gap, gain in zip(
+            angles, self._angles or angles, self._slack, self._half_gaps, self._gains, strict=False
+        ):
+            step = angle - before
+            if not -_SEAM <= step <= _SEAM:
+                step -= math.copysign(math.tau, step)
+            slack += step
+            if slack >= half_gap:
+                slack, side = half_gap, 1.0
+            elif slack <= -half_gap:
+                slack, side = -half_gap, -1.0
+            else:
+                side = max(-1.0, min(1.0, slack * gain))
+            slacks.append(slack)
+            sides.append(side)
+        self._angles, self._slack, self.direction = list(angles), slacks, sides
+        return sides
+
+    def update_many(self, angles: Array) -> Array:
+        """`update` for each row in turn."""
+        if not len(angles):
+            return np.zeros_like(angles)
+        steps = np.diff(angles, axis=0, prepend=[self._angles or angles[0]])
+        steps -= np.where(np.abs(steps) > _SEAM, np.copysign(math.tau, steps), 0.0)
+        travelled = np.cumsum(steps, axis=0)
+        # Each row confines the follower to an interval. Intervals compose, so a scan does all rows.
+        low, high = travelled - self._half_gaps, travelled + self._half_gaps
+        span = 1
+        while span < len(angles) and (low[span:] < high[span:]).any():
+            low[span:], high[span:] = (
+                np.clip(low[:-span], low[span:], high[span:]),
+                np.clip(high[:-span], low[span:], high[span:]),
+            )
+            span *= 2
+        slack = travelled - np.clip(np.negative(self._slack), low, high)
+        sides = np.clip(slack * self._gains, -1.0, 1.0)
+        self._angles, self._slack = angles[-1].tolist(), slack[-1].tolist()
+        self.direction = sides[-1].tolist()
+        return sides
