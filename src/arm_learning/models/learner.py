@@ -35,13 +35,17 @@ class Learner(ABC):
     lag = 0.0
     #: Set on a detected change or a diverged step. Whoever reports it sets it back to None.
     alarm: Alarm | None = None
+    #: False where backlash is not modelled, which spares working out each joint's direction.
+    uses_direction = True
 
     def __init__(self, limits: Array, options: ModelOptions) -> None:
         self.limits = limits  # (joints, 2)
         self.options = options
 
     @abstractmethod
-    def learn(self, angles: Vector, hand: Vector, direction: Vector, velocity: Vector | None) -> None:
+    def learn(
+        self, angles: Vector, hand: Vector, direction: Vector, velocity: Vector | None
+    ) -> None:
         """Take one sample, as plain lists of floats."""
 
     @abstractmethod
@@ -72,6 +76,27 @@ class Learner(ABC):
         """`predict` for one pose. Override it where scalars are faster."""
         directions = None if direction is None else np.array([direction], dtype=float)
         return self.predict(np.array([angles], dtype=float), directions)[0].tolist()
+
+    def linearise(self, angles: Array, directions: Array | None = None) -> tuple[Array, Array]:
+        """`predict` and `jacobian` together. Override it where they share work."""
+        return self.predict(angles, directions), self.jacobian(angles, directions)
+
+    def linearise_pair(self, a: float, b: float, direction: Vector | None = None) -> Vector:
+        """For two joints in a plane: x, y, dx/da, dx/db, dy/da, dy/db. Override it for speed."""
+        directions = None if direction is None else np.array([direction], dtype=float)
+        hands, jacobians = self.linearise(np.array([[a, b]]), directions)
+        return hands[0].tolist() + jacobians.ravel().tolist()
+
+    def guess(self, targets: Array) -> Array | None:
+        """For two joints in a plane: rough poses (branches, targets, 2), if there is a closed form.
+
+        Every branch is given, within the limits or not; the search refines and checks them.
+        """
+        return None
+
+    def guess_pair(self, x: float, y: float) -> Sequence[Vector] | None:
+        """`guess` for one target."""
+        return None
 
     def uncertainty(self, angles: Array) -> Array:
         """Standard deviation (poses, dims) of `predict` about the truth; NaN if not estimated."""

@@ -17,3 +17,21 @@ class ModelOptions(Settings):
         choices=("search", "direct", "average"),
     )
     prismatic: tuple[int, ...] = setting((), help="joints that slide, counted from 1", low=1)
+    degree: int = setting(
+        0,
+        help="highest power for polynomial, or harmonic for trig; 0 chooses from the data",
+        low=0,
+        high=30,
+    )
+    grid: int = setting(0, help="knots on each axis of table; 0 chooses", low=0, high=400)
+    update: str = setting(
+        "least_squares",
+        help="update rule of physical, linear, polynomial, trig and table",
+        choices=("least_squares", "batch_gradient", "sample_gradient"),
+    )
+    step_size: float = setting(
+        0.0, help="step size of gradient descent and of network; 0 chooses it", low=0
+    )
+    reject_outliers: bool = setting(
+        True, help="let linear, polynomial, trig, table, network and local ignore wild detections"
+    )

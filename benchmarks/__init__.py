@@ -1,0 +1,1 @@
+"""Measurements against peers. Run `python -m benchmarks`."""
