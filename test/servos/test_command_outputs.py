@@ -1,0 +1,100 @@
+import math
+
+import pytest
+
+pytest.importorskip("rclpy")
+
+from sensor_msgs.msg import JointState
+
+from arm_learning.errors import InputError
+from arm_learning.ros.command_outputs import make_command_output
+from arm_learning.ros.io_settings import CommandSettings
+from fake_controller import FakeController, seconds
+
+ARM = {"joints": ["j1", "j2"], "lower_limits": [-1, -1], "upper_limits": [1, 1]}
+SIX = {"j2": 0.2, "j3": 0.3, "j1": 0.1, "j6": 0.6, "j4": 0.4, "j5": 0.5}
+KINDS = ["forward_position", "joint_trajectory"]
+
+
+def output_to(ros, kind, pose=SIX, interface="position"):
+    controller = FakeController(ros.node, pose, interface)
+    settings = CommandSettings(**ARM, command_output=kind, controller="/probe")
+    output = make_command_output(ros.node, settings, settings.joints)
+    return output, controller
+
+
+def ready_output(ros, kind, **options):
+    output, controller = output_to(ros, kind, **options)
+    output.see(sorted(SIX), [SIX[name] for name in sorted(SIX)])
+    ros.wait_for(lambda: output.problem() is None, "the controller's joints")
+    return output, controller
+
+
+def test_joint_commands_carry_names_positions_and_time(ros):
+    output = make_command_output(ros.node, CommandSettings(**ARM), ARM["joints"])
+    assert "nothing subscribes to /joint_commands" in output.problem()
+    messages = ros.record(JointState, "joint_commands")
+    ros.wait_for(lambda: output.problem() is None, "the subscriber")
+    output.send(12.5, [0.1, 0.2], [0, 0])
+    ros.wait_for(lambda: messages, "the command")
+    assert (messages[0].name, list(messages[0].position)) == (["j1", "j2"], [0.1, 0.2])
+    assert seconds(messages[0].header.stamp) == 12.5
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_commands_follow_the_controllers_order_and_other_joints_hold_still(ros, kind):
+    output, controller = ready_output(ros, kind, interface="")
+    output.send(0, [0.11, 0.22], [0.5, -0.1])
+    output.see(["j3"], [0.25])  # sagging must not be followed
+    output.send(0, [0.12, 0.23], [0.0, 0.0])
+    output.restart()
+    output.send(0, [0.12, 0.23], [0.0, 0.0])
+    ros.wait_for(lambda: len(controller.commands) == 3, "three commands")
+    assert controller.commands == [
+        SIX | {"j1": 0.11, "j2": 0.22},
+        SIX | {"j1": 0.12, "j2": 0.23},
+        SIX | {"j1": 0.12, "j2": 0.23, "j3": 0.25},
+    ]
+
+
+def test_trajectories_are_never_rejected_and_end_at_rest_within_limits(ros):
+    output, controller = ready_output(ros, "joint_trajectory")
+    cases = [([0, 0], [0, 0]), ([0.999, 0], [0.05, 0.5]), ([1.2, -1], [-0.1, -1e-12])]
+    for positions, velocities in cases:
+        output.send(0, positions, velocities)
+    ros.wait_for(lambda: len(controller.trajectories) == len(cases), "the trajectories")
+    assert not controller.rejections
+    ends = [trajectory.points[-1].positions for trajectory in controller.trajectories]
+    assert [end[2] for end in ends] == pytest.approx([0, 1, 1.198])
+    assert [end[0] for end in ends] == pytest.approx([0, 0.05, -1])
+
+
+@pytest.mark.parametrize(
+    ("pose", "interface", "cause"),
+    [
+        (SIX, "velocity", "commands velocity, not position"),
+        ({"j1": 0.0, "wrist": 0.0}, "position", "does not drive j2"),
+        (SIX, "position", "position of j3, j6, j4, j5"),
+    ],
+)
+def test_nothing_is_sent_to_a_controller_that_does_not_fit(ros, pose, interface, cause):
+    output, controller = output_to(ros, "forward_position", pose, interface)
+    output.see(["j1", "j2", "j3"], [0.0, 0.0, math.nan])
+    assert "has not told its joints" in output.problem()
+    ros.wait_for(lambda: cause in output.problem(), cause)
+    output.send(0, [0.0, 0.0], [0.0, 0.0])
+    ros.spin(0.1)
+    assert not controller.commands and not controller.rejections
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"controller": "/arm"},
+        {"command_output": "forward_position"},
+        {"command_output": "forward_position", "controller": "my arm"},
+    ],
+)
+def test_half_given_controller_settings_are_refused(values):
+    with pytest.raises(InputError, match="controller"):
+        CommandSettings(**ARM, **values)
