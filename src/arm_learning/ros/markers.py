@@ -27,7 +27,7 @@ class ScenePublisher(Recorder):
     """Give `add` every event of the loop, and call `publish` ten times a second."""
 
     def __init__(self, node: Node, driver: str, frame: str = "") -> None:
-        """Markers are at their true size in `frame`; with none, they fill a 1 m panel in `world`."""
+        """Markers are at their true size in `frame`; with none, on a 1 m panel in `world`."""
         super().__init__(driver)
         self._scenes = node.create_publisher(String, SCENE_TOPIC, OUTPUT_QOS)
         self._markers = node.create_publisher(MarkerArray, "learning/markers", OUTPUT_QOS)

@@ -26,7 +26,7 @@ STATES = {
     "holding": "#c9500a",
 }
 
-#: From small errors to large. It darkens steadily, so it also reads in grey and to the colour-blind.
+#: From small errors to large. It darkens steadily, so it reads in grey and to the colour-blind.
 ERRORS = ("#b5e6d3", "#e3d36f", "#ef9441", "#cf4446", "#6d1a56")
 
 _LINES = ("#1c6dd0", "#009e73", "#e69f00", "#7f8790", "#cc79a7", "#8c564b", "#d53e00", "#56b4e9")

@@ -16,7 +16,7 @@ class Projection(NamedTuple):
 
     @classmethod
     def choose(cls, places: Array, plane: str = "auto", y_axis: str = "auto") -> "Projection":
-        """By default, the plane that shows most of `places`, with y down if they look like pixels."""
+        """By default, the plane that shows most of `places`, with y down for pixels."""
         dims = places.shape[1]
         shown = tuple(range(min(dims, 2)))
         if dims == 3 and plane != "auto":

@@ -143,7 +143,7 @@ class Recorder:
         curve = self._curves.setdefault(score.method, [])
         if curve and score.samples < curve[-1][0]:
             curve.clear()  # the model was reset
-        # The last point is always the newest score, and stays once it is a step past the one before.
+        # The last point is the newest score. It stays once it is a step past the one before.
         if len(curve) > 1 and curve[-1][0] <= curve[-2][0] * self._curve_step:
             curve.pop()
         curve.append((score.samples, score.forward_error, score.inverse_error))

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from arm_learning.control.events import Reach
+from arm_learning.control.events import Event, Reach
 from arm_learning.models.learner import Array, Vector
 from arm_learning.storage.atomic import PathLike
 from arm_learning.storage.run_log import Run
@@ -49,7 +49,8 @@ def draw_report(
     reaches += [Reach(math.nan, target, end, math.nan, 0) for target, end in blind]
     was_blind = np.array(unseen[-_MOST_REACHES:], dtype=bool)
     recorder = Recorder(_driver(run), capacity=6000, reaches=_MOST_REACHES, curve_step=1.01)
-    for event in (*run.samples, *run.scores, *reaches):
+    events: list[Event] = [*run.samples, *run.scores, *reaches]
+    for event in events:
         recorder.add(event)
     if run.model is not None:
         recorder.check(run.model, ready=True)

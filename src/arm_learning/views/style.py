@@ -86,7 +86,7 @@ class ErrorScale:
         colours = LinearSegmentedColormap.from_list("errors", palette.ERRORS, 64)
         self._scale = ScalarMappable(LogNorm(1, 10), colours)
         self._bar = axes.figure.colorbar(self._scale, cax=axes)
-        self._bar.outline.set_visible(False)  # type: ignore[operator]
+        axes.spines["outline"].set_visible(False)
         self._label = label
         self._range = (math.nan, math.nan)
 

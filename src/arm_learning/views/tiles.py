@@ -63,7 +63,7 @@ def region(places: Array, size: float) -> np.ndarray:
 
 
 def are_strays(places: Array, errors: Array) -> np.ndarray:
-    """Which detections lie so far from the model, and from the rest, that they were not the hand."""
+    """Which detections lie so much farther from the model than the rest as not to be the hand."""
     known = errors[np.isfinite(errors)]
     if not len(known):
         return np.zeros(len(errors), dtype=bool)

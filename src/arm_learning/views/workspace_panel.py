@@ -89,6 +89,11 @@ class WorkspacePanel:
             for line, points in zip(self._moving, pose, strict=True):
                 line.set_data(self._projection.flatten(points).T)
 
+    def pose_pixels(self) -> list[list[list[int]]]:
+        """Where the moving marks are on the canvas, to tell whether they have visibly moved."""
+        to_pixels = self.axes.transData.transform
+        return [to_pixels(line.get_xydata()).astype(int).tolist() for line in self._moving]
+
     def frame(self, box: Array | None = None) -> None:
         """Show `box`, or by default the whole scene, at one scale on both axes."""
         if box is not None:
@@ -135,7 +140,7 @@ class WorkspacePanel:
         return self._projection.lift((x, y), places, hands[0])
 
     def _marks(self, label: str, marker: str, size: float, colour: str, **more: Any) -> Line2D:
-        looks = {"linestyle": "", "solid_capstyle": "round"} | more
+        looks: dict[str, Any] = {"linestyle": "", "solid_capstyle": "round"} | more
         return self.axes.plot([], [], label=label, marker=marker, ms=size, c=colour, **looks)[0]
 
     def _show_tiles(self, covered: Tiles, limits: tuple[float, float]) -> None:

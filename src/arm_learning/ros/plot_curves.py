@@ -1,0 +1,69 @@
+"""Stock rqt_plot on a learner's curves.
+
+rqt_plot looks for its topics once, before its node has had time to discover them, and silently
+drops the missing ones. This starts it empty, and adds each curve once that node can see it.
+"""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from arm_learning.ros.view_window import launched_namespace
+from arm_learning.views.window import missing_display
+
+_PLUGIN = "rqt_plot.plot.Plot"
+_CURVES = ("forward_error", "inverse_error", "reach_error")
+_LOOK_MILLISECONDS = 300
+_REDRAW_MILLISECONDS = 250  # its own 40 would take most of a core
+
+
+def curves_among(topics: Iterable[str], namespace: str) -> list[str]:
+    """The three errors, and each method's forward error if there are several methods."""
+    prefix = f"{namespace.rstrip('/')}/learning/"
+    ours = sorted(topic.removeprefix(prefix) for topic in topics if topic.startswith(prefix))
+    methods = [name for name in ours if name.startswith("methods/") and name.endswith(_CURVES[0])]
+    names = [name for name in ours if name in _CURVES] + methods * (len(methods) > 1)
+    return [f"{prefix}{name}/data" for name in names]
+
+
+def main() -> int:
+    if cause := missing_display():
+        print(f"arm_learning: not plotting, since {cause}", file=sys.stderr)
+        return 0
+    try:
+        from rqt_gui.main import Main
+        from rqt_plot.plot import Plot
+    except ImportError as error:
+        print(
+            f"arm_learning: cannot start rqt_plot ({error}). Install ros-$ROS_DISTRO-rqt-plot, "
+            "or use `arm-learning view`",
+            file=sys.stderr,
+        )
+        return 2
+    from python_qt_binding.QtCore import QTimer
+    from rqt_plot.plot_widget import PlotWidget
+
+    namespace = launched_namespace()
+    added: set[str] = set()  # once each, so that a curve which the user removes stays away
+
+    def add_curves(application: Any) -> None:
+        for plot in application.allWidgets():
+            if isinstance(plot, PlotWidget):
+                topics = (name for name, _ in plot._node.get_topic_names_and_types())
+                for curve in curves_among(topics, namespace):
+                    if curve not in added:
+                        added.add(curve)
+                        plot.add_topic(curve)
+
+    class PatientMain(Main):
+        def create_application(self, argv: list[str]) -> Any:
+            application = super().create_application(argv)
+            timer = QTimer(application)
+            timer.timeout.connect(lambda: add_curves(application))
+            timer.start(_LOOK_MILLISECONDS)
+            return application
+
+    PlotWidget._redraw_interval = _REDRAW_MILLISECONDS
+    # The same arguments as rqt_plot's own `main`. Its list of plugins may be cached from before.
+    arguments = [sys.argv[0], "--force-discover", "--empty"]
+    return PatientMain(_PLUGIN).main(arguments, _PLUGIN, Plot.add_arguments)
