@@ -63,3 +63,14 @@ def finite_rows(values: Any, width: int, name: str, count: int | None = None) ->
 
 def finite_row(values: Any, width: int, name: str) -> list[float]:
     return finite_rows(values, width, name, count=1)[0].tolist()
+
+
+def restored(values: Any, shape: tuple[int, ...]) -> Array:
+    """A copy of a saved array, which must be finite and of `shape`; -1 is any length."""
+    array = np.array(values, dtype=float)
+    fits = array.ndim == len(shape) and all(
+        wanted in (-1, length) for wanted, length in zip(shape, array.shape, strict=True)
+    )
+    if not fits or not np.isfinite(array).all():
+        raise InputError(f"a saved array is not finite, or has shape {array.shape} for {shape}")
+    return array
