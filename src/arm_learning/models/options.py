@@ -35,3 +35,15 @@ class ModelOptions(Settings):
     reject_outliers: bool = setting(
         True, help="let linear, polynomial, trig, table, network and local ignore wild detections"
     )
+    coupled: tuple[str, ...] = setting(
+        (), help='passive joints that follow others, such as "3: -q2 - q3" for one after joint 3'
+    )
+    known_length: float = setting(
+        0.0,
+        help="true length of one link, which puts a planar arm on a millimetre scale; 0 for none",
+        unit="mm",
+        low=0,
+    )
+    known_link: int = setting(
+        1, help="the link that known_length measures, counted from the shoulder", low=1
+    )
