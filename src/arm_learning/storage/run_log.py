@@ -13,6 +13,7 @@ from arm_learning.arm_model import ArmModel
 from arm_learning.control.events import Event, Reach, Sample, Score
 from arm_learning.errors import InputError
 from arm_learning.storage import atomic
+from arm_learning.storage.column_names import AXES, log_headings
 from arm_learning.storage.log_file import LogFile
 
 SAMPLES, CURVES, REACHES = "samples.csv", "curves.csv", "reaches.csv"
@@ -128,19 +129,9 @@ def _rows(path: Path) -> Iterator[list[str]]:
 
 
 def _columns(joints: int, dims: int) -> dict[str, list[str]]:
-    def each_joint(name: str) -> list[str]:
-        return [f"{name}{number}" for number in range(1, joints + 1)]
-
-    axes = list("xyz"[:dims])
-    places = [f"{place}_{axis}" for place in ("target", "seen") for axis in axes]
+    places = [f"{place}_{axis}" for place in ("target", "seen") for axis in AXES[:dims]]
     return {
-        SAMPLES: [
-            "time",
-            *each_joint("theta"),
-            *axes,
-            *each_joint("direction"),
-            *each_joint("velocity"),
-        ],
+        SAMPLES: log_headings(joints, dims),
         CURVES: list(Score._fields),
         REACHES: ["time", *places, "miss", "corrections"],
     }

@@ -1,0 +1,146 @@
+"""`arm-learning fit`: learn a model from a table or a bag, and say how well it predicts."""
+
+import argparse
+import contextlib
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from arm_learning.errors import InputError
+from arm_learning.models.learner import Array
+from arm_learning.offline import training
+from arm_learning.offline.console import Progress, amount, print_json, printable, tell
+from arm_learning.offline.saved_model import SavedModel
+from arm_learning.offline.task_flags import ARM_METHODS, add_task_flags, choose_folds, read_task
+from arm_learning.offline.training import Task
+from arm_learning.storage import atomic, bags
+
+_LISTED_NUMBERS = 32
+_POOR = 0.3  # of the hands' spread
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", metavar="MODEL", type=Path, help="save the model to this file")
+    add_task_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    atomic.refuse_overwriting(args.out, *bags.files_of(args.data))
+    task = _with_fitting_method(read_task(args, periodic=args.method == "trig"), args)
+    data, folds = task.data, choose_folds(task, args.folds)
+    held_out = [np.empty(0)]
+    with Progress(f"fitting {task.options.method}", 1 + len(folds)) as progress:
+        model = training.fit(task)
+        for fold in folds:
+            progress.advance()
+            with contextlib.suppress(InputError):  # what is left may be too few to fit
+                held_out.append(training.fold_misses(task, fold))
+    misses = np.concatenate(held_out)
+    if args.out:
+        SavedModel(model, data.inputs, data.outputs, data.in_radians).save(args.out)
+    _remark_on(misses, task, args)
+    if model.learner.alarm:
+        tell(model.learner.alarm.message)
+    result = {
+        "method": model.method,
+        "samples": len(data),
+        "held_out_rms": training.rms(misses),
+        "held_out_mean": np.mean(misses) if len(misses) else math.nan,
+        "held_out_median": np.median(misses) if len(misses) else math.nan,
+        "held_out_samples": len(misses),
+        "unit": data.unit,
+        "inputs": [column.heading for column in data.inputs],
+        "outputs": [column.heading for column in data.outputs],
+        "limits": model.limits,
+        "parameters": model.parameters(),
+        "model": str(args.out) if args.out else None,
+    }
+    if args.json:
+        print_json(result)
+    else:
+        print(printable("\n".join(_summary(result))))
+    return 0
+
+
+def _with_fitting_method(task: Task, args: argparse.Namespace) -> Task:
+    """The default method is for arms; a curve gets a polynomial."""
+    data = task.data
+    if not data.is_curve or task.options.method not in ARM_METHODS:
+        return task
+    (given, *_), (found,) = data.inputs, data.outputs
+    if given.axis and not (args.inputs or args.degree):
+        raise InputError(
+            f"{args.data}: the columns theta1 and theta2 are missing. To fit {found.heading} as a "
+            f"curve of {given.heading}, add --method polynomial"
+        )
+    if task.options.method != "auto":
+        raise InputError(
+            f"{task.options.method} needs a hand of 2 or 3 coordinates; try polynomial"
+        )
+    return task.by("polynomial")
+
+
+def _remark_on(misses: Array, task: Task, args: argparse.Namespace) -> None:
+    if not len(misses):
+        if args.folds != 0:
+            tell("there are too few poses to hold any out, so the error is unknown")
+        return
+    if task.data.is_curve:
+        return
+    wild = training.looks_wild(misses)
+    if np.median(misses) > _POOR * np.linalg.norm(task.data.hands.std(axis=0)):
+        tell(
+            "the model explains little of the hand's movement: check the columns, their order "
+            "(base first) and the angles' unit, or try another method"
+        )
+    elif wild.any():
+        others = amount(training.rms(misses[~wild]), task.data.unit)
+        tell(
+            f"{wild.sum()} of {len(misses)} held-out samples were missed by far, as wild "
+            f"detections are; on the others the RMS is {others}"
+        )
+
+
+def _summary(result: dict[str, Any]) -> Iterator[str]:
+    inputs, outputs = (", ".join(result[side]) for side in ("inputs", "outputs"))
+    yield f"{result['method']}: {outputs} from {inputs}, fitted on {result['samples']:,} samples"
+    if result["held_out_samples"]:
+        rms, median = (
+            amount(result[f"held_out_{key}"], result["unit"]) for key in ("rms", "median")
+        )
+        count = result["held_out_samples"]
+        yield f"held-out error: {rms} RMS, {median} median, on {count:,} samples"
+    yield from _described(result["parameters"])
+    yield f"saved to {result['model']}" if result["model"] else "not saved: add --out MODEL"
+
+
+def _described(parameters: dict[str, Any], indent: str = "  ") -> Iterator[str]:
+    for name, value in parameters.items():
+        if isinstance(value, dict) and set(value) != {"value", "standard_error"}:
+            yield f"{indent}{name}:"
+            yield from _described(value, indent + "  ")
+        elif (count := _count(value)) > _LISTED_NUMBERS:
+            yield f"{indent}{name}: {count} values (see --json)"
+        else:
+            yield f"{indent}{name}: {_text(value, 15 if name == 'coefficients' else 6)}"
+
+
+def _count(value: Any) -> int:
+    return sum(map(_count, value)) if isinstance(value, list) else 1
+
+
+def _text(value: Any, digits: int) -> str:
+    if isinstance(value, list):
+        items = (_text(item, digits) for item in value)
+        nested = any(isinstance(item, list | dict) for item in value)
+        return ", ".join(f"[{item}]" if nested else item for item in items) or "none"
+    if isinstance(value, dict):
+        if set(value) == {"value", "standard_error"}:
+            return f"{_text(value['value'], digits)} ± {_text(value['standard_error'], 2)}"
+        return ", ".join(f"{name} {_text(item, digits)}" for name, item in value.items())
+    if value is None:
+        return "unknown"
+    return f"{value:.{digits}g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,1 @@
+"""Learning from recorded samples: what `fit`, `compare`, `predict` and `solve` are made of."""
