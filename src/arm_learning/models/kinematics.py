@@ -64,6 +64,12 @@ class Kinematics:
         self._travel = DirectionTracker(self.limits)
         self._middle = [0.0] * self._joints
         self._search = Search(self.learner)
+        self._direct = None
+        if self.options.inverse_by != "search":
+            from arm_learning.models.inverse.direct import DirectInverse  # it loads scipy.spatial
+
+            self._direct = DirectInverse(self._search)
+        self._inverse = self._direct or self._search
 
     def learn(
         self,
@@ -84,6 +90,8 @@ class Kinematics:
         else:
             side = self._travel.update(pose) if self.learner.uses_direction else self._middle
         self.learner.learn(pose, seen, side, speeds)
+        if self._direct:
+            self._direct.memory.add(pose, seen)
         self.samples += 1
         self._search.stale = True
 
@@ -107,6 +115,8 @@ class Kinematics:
             tracked = self.learner.uses_direction
             sides = self._travel.update_many(poses) if tracked else np.zeros_like(poses)
         self.learner.fit(poses, seen, sides, speeds)
+        if self._direct:
+            self._direct.memory.add_many(poses, seen)
         self.samples += len(poses)
         self._search.stale = True
 
@@ -140,10 +150,10 @@ class Kinematics:
         start = self._search.centre if near is None else _plain_row(near, joints)
         side = None if direction is None else _plain_row(direction, joints)
         if point and start and (side or direction is None):
-            return self._search.solve_one(point, start, side)
+            return self._inverse.solve_one(point, start, side)
         targets, bare = as_rows(target, self.dims, "target")
         starts = finite_rows(start or near, joints, "near", len(targets))
-        found = self._search.solve(
+        found = self._inverse.solve(
             targets, starts, self._per_joint(direction, "direction", len(targets))
         )
         return found.first() if bare else found
@@ -160,6 +170,7 @@ class Kinematics:
             "options": {k: list(v) if isinstance(v, tuple) else v for k, v in options.items()},
             "samples": self.samples,
             "learner": self.learner.state(),
+            "direct": self._direct.memory.state() if self._direct else None,
         }
 
     @classmethod
@@ -167,6 +178,8 @@ class Kinematics:
         model = cls(state["limits"], **state["options"])
         model.samples = int(state["samples"])
         model.learner.restore(state["learner"])
+        if model._direct:
+            model._direct.memory.restore(state["direct"])
         return model
 
     def _per_joint(self, values: ArrayLike | None, name: str, count: int) -> Array | None:

@@ -52,6 +52,9 @@ class Memory:
     def place_of(self, angles: Array | Vector) -> Array:
         return (angles - self.centre) / self.half
 
+    def angles_of(self, places: Array) -> Array:
+        return self.centre + self.half * places
+
     def add(self, angles: Vector, hand: Vector) -> bool:
         """Store a sample as the last row, unless the arm has been resting at that pose."""
         place = self.place_of(angles)

@@ -131,9 +131,7 @@ class NetworkLearner(Learner):
         if memory.size < outliers.FEWEST_TO_JUDGE:
             return math.nan
         some = slice(None, None, 1 + memory.size // 128)
-        errors = (
-            self.predict(memory.centre + memory.half * memory.places[some]) - memory.hands[some]
-        )
+        errors = self.predict(memory.angles_of(memory.places[some])) - memory.hands[some]
         return outliers.noise_from(outliers.median(outliers.lengths(errors)), self.options.dims)
 
     def _phases(self, angles: Array) -> tuple[Array, Array, Array]:

@@ -7,7 +7,7 @@ from arm_learning.models.options import ModelOptions
 
 #: An error is wild beyond this many times the median error, and this share of the hands' spread.
 WILD_RATIO, WILD_SHARE = 10.0, 0.02
-_SUSPECT_RATIO = 3.5
+_SUSPECT_RATIO, _LONE_SHARE = 3.5, 0.2
 FEWEST_TO_JUDGE = 20
 _MEDIAN_IN_SIGMAS = {1: 0.6745, 2: 1.1774, 3: 1.5382}  # of the length of Gaussian noise
 
@@ -60,7 +60,7 @@ def find_wild(
     unexplained = 1 - np.einsum("np,np->n", influence, influence)
     left = np.ones(count, dtype=bool)
     columns = np.empty((count // 3 + 1, count))
-    suspects: list[tuple[int, float]] = []
+    suspects: list[tuple[int, float, bool]] = []
     while True:
         unexplained = np.maximum(unexplained, 1e-9)
         errors = lengths(residuals) / np.sqrt(unexplained) * left
@@ -73,11 +73,14 @@ def find_wild(
             or done == len(columns)
         ):
             break
-        suspects.append((worst, errors[worst]))
+        # Where no other sample can vouch for it, a smaller surprise is enough.
+        alone = unexplained[worst] < 0.3 and errors[worst] / root > _LONE_SHARE * spread
+        suspects.append((worst, errors[worst], alone))
         column = -influence @ influence[worst] - columns[:done, worst] @ columns[:done]
         column[worst] += 1
         columns[done] = column / root
         residuals -= np.outer(columns[done], residuals[worst] / root)
         unexplained -= columns[done] ** 2
         left[worst] = False
-    return [row for row, error in suspects if error > WILD_RATIO * max(usual, typical)], usual
+    wild = WILD_RATIO * max(usual, typical)
+    return [row for row, error, alone in suspects if error > wild or alone], usual

@@ -1,44 +1,54 @@
 """A coarse map of where a model puts the hand, from which searches start."""
 
-import itertools
+import functools
 
 import numpy as np
 
 from arm_learning.models.learner import Array, Learner
+from arm_learning.models.outliers import spread_of
 
-_BLOCKS_AND_STEPS = {1: (16, 16), 2: (4, 6), 3: (3, 4)}  # on each axis, by number of joints
-_RANDOM_GROUPS, _RANDOM_POSES = 12, 96
+_STEPS_AND_BLOCKS = {1: (256, 16), 2: (32, 2), 3: (12, 2)}  # on each axis, by number of joints
+_WIDEST_BLOCK = 2.5  # rad
+_RANDOM_POSES, _RANDOM_GROUPS = 1024, 16
 _PROBES = 12
 _DRIFT = 0.005  # of the scale
-
-
-def _grouped_poses(limits: Array) -> Array:
-    """(groups, poses, joints). With few joints a group is a block, small enough for one branch."""
-    joints = len(limits)
-    if joints in _BLOCKS_AND_STEPS:
-        blocks, steps = _BLOCKS_AND_STEPS[joints]
-        corners = np.array(list(itertools.product(range(blocks), repeat=joints))) * steps
-        inside = np.array(list(itertools.product(range(steps), repeat=joints)))
-        shares = (corners[:, None] + inside + 0.25) / (blocks * steps - 0.5)
-    else:
-        shares = np.random.default_rng(0).random((_RANDOM_GROUPS, _RANDOM_POSES, joints))
-    return limits[:, 0] + shares * (limits[:, 1] - limits[:, 0])
+_CELLS = 40  # on each axis of the plane
 
 
 class Atlas:
-    """Hands of poses spread over the limits. `scale` is about the reach, or NaN with no model."""
+    """Hands of poses spread over the limits, in groups that each hold one branch at most.
 
-    def __init__(self, learner: Learner) -> None:
-        self.poses = _grouped_poses(learner.limits)
-        flat = self.poses.reshape(-1, len(learner.limits))
-        hands = learner.predict(flat)
-        probes = np.random.default_rng(0).choice(len(flat), _PROBES, replace=False)
-        self._probe_poses, self._probe_hands = flat[probes], hands[probes]
-        # The median ignores a young model's wild guesses where it has seen nothing.
-        self._origin = np.median(hands, axis=0)
-        self._hands = hands - self._origin
-        self._squares = np.sum(self._hands**2, axis=1)
-        self.scale = 1.5 * float(np.sqrt(np.median(self._squares)) or np.sqrt(self._squares.max()))
+    A group is a block of poses on one side of the straight elbow. With many joints, it is a random
+    share of them. `scale` is about the reach, or NaN with no model.
+    """
+
+    def __init__(self, learner: Learner, units: Array) -> None:
+        low, high = learner.limits.T
+        joints, draw = len(low), np.random.default_rng(0)
+        if joints in _STEPS_AND_BLOCKS:
+            steps, fewest = _STEPS_AND_BLOCKS[joints]
+            shares = (np.indices([steps] * joints).reshape(joints, -1).T + 0.25) / (steps - 0.5)
+            blocks = np.clip(np.ceil((high - low) / units / _WIDEST_BLOCK), fewest, steps // 2)
+            groups = np.floor(shares * blocks) @ (2 * float(steps) ** np.arange(joints))
+        else:
+            steps, shares = 1, draw.random((_RANDOM_POSES, joints))
+            groups = 2.0 * (np.arange(_RANDOM_POSES) % _RANDOM_GROUPS)
+        poses = low + shares * (high - low)
+        hands, jacobians = learner.linearise(poses)
+        origin, spread = spread_of(hands)
+        self.scale = 1.5 * spread
+        if joints == hands.shape[1] and self.scale > 0:
+            groups += np.linalg.det(jacobians / self.scale) > 0
+        probes = draw.choice(len(poses), _PROBES, replace=False)
+        self._probe_poses, self._probe_hands = poses[probes], hands[probes]
+        order = np.argsort(groups, kind="stable")
+        self._edges = [*np.unique(groups[order], return_index=True)[1], len(poses)]
+        self._origin, self._poses, self._hands = origin, poses[order], hands[order] - origin
+        #: No pose is further than this from the nearest one of its group.
+        self.spacing = float(np.linalg.norm((high - low) / units)) / steps
+        # How far the hand can go within that spacing.
+        self._radii = np.linalg.norm(jacobians[order], axis=1) @ ((high - low) / steps)
+        self._radii += 2 * _DRIFT * self.scale
 
     def describes(self, learner: Learner) -> bool:
         """Whether the model is still close to the one that was mapped."""
@@ -46,8 +56,52 @@ class Atlas:
         return bool(drift <= _DRIFT * self.scale)
 
     def starts(self, targets: Array) -> Array:
-        """For each group, the pose whose hand is closest to each target: (groups, targets, joints)."""
-        groups = len(self.poses)
-        distances = self._squares - 2 * (targets - self._origin) @ self._hands.T
-        closest = distances.reshape(len(targets), groups, -1).argmin(axis=2)
-        return self.poses[np.arange(groups)[:, None], closest.T]
+        """A pose of each group (groups, targets, joints), or NaN where it cannot come closest."""
+        poses, distances, least = self._closest(targets)
+        return np.where((least <= distances.min(axis=0))[..., None], poses, np.nan)
+
+    def _closest(self, targets: Array) -> tuple[Array, Array, Array]:
+        """Each group's closest pose, its distance, and the least distance that it could come to."""
+        points = targets - self._origin
+        squares = np.sum(self._hands**2, axis=1) - 2 * points @ self._hands.T
+        spans = zip(self._edges, self._edges[1:], strict=False)
+        rows = np.array([first + squares[:, first:end].argmin(axis=1) for first, end in spans])
+        distances = np.linalg.norm(self._hands[rows] - points, axis=2)
+        return self._poses[rows], distances, distances - self._radii[rows]
+
+    @functools.cached_property
+    def chart(self) -> "Chart":
+        """For a hand in a plane: the starts, worked out ahead for a grid of targets."""
+        corner = np.maximum(self._hands.min(axis=0), -3 * self.scale) - 0.05 * self.scale
+        far = np.minimum(self._hands.max(axis=0), 3 * self.scale) + 0.05 * self.scale
+        size = float((far - corner).max()) / _CELLS
+        corner = corner + self._origin
+        centres = corner + size * (np.indices((_CELLS, _CELLS)).reshape(2, -1).T + 0.5)
+        poses, _, least = self._closest(centres)
+        possible = least <= size
+        order = np.argsort(~possible, axis=0, kind="stable")[: max(possible.sum(axis=0).max(), 1)]
+        poses = np.where(possible[..., None], poses, np.nan)
+        return Chart(corner, size, np.take_along_axis(poses, order[..., None], axis=0))
+
+
+class Chart:
+    """Stands in for a closed-form guess: rough poses of every branch, for each cell of the plane."""
+
+    def __init__(self, corner: Array, size: float, poses: Array) -> None:
+        self._left, self._top = corner.tolist()
+        self._size, self._poses = size, poses
+        self._listed: dict[tuple[float, float], list[list[float]]] = {}
+
+    def guess(self, targets: Array) -> Array:
+        cells = np.clip((targets - (self._left, self._top)) / self._size, 0, _CELLS - 1)
+        return self._poses[:, cells.astype(int) @ (_CELLS, 1)]
+
+    def guess_pair(self, x: float, y: float) -> list[list[float]]:
+        cell = (x - self._left) // self._size, (y - self._top) // self._size
+        poses = self._listed.get(cell)
+        if poses is None:
+            if not 0 <= min(cell) <= max(cell) < _CELLS:
+                return []
+            rough = self._poses[:, int(cell[0] * _CELLS + cell[1])].tolist()
+            poses = self._listed[cell] = [pose for pose in rough if pose[0] == pose[0]]
+        return poses

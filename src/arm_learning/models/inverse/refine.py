@@ -1,6 +1,7 @@
 """Damped least squares within the joint limits, for many poses at once."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from arm_learning.models.learner import Array, Learner
 
@@ -9,14 +10,19 @@ _STEPS = 100
 _LONGEST_STEP = 0.6  # rad
 _CENTRING_STEPS = 6
 _STALLED = 1e-8
+_WIDEST_TURN = 26.0  # rad
+
+
+def turning_joints(learner: Learner) -> NDArray[np.bool_]:
+    """Which inputs are angles: not slides, nor quantities too large to be radians."""
+    turns = np.ptp(learner.limits, axis=1) <= _WIDEST_TURN
+    turns[[joint - 1 for joint in learner.options.prismatic]] = False
+    return turns
 
 
 def joint_units(learner: Learner) -> Array:
-    """How much of each input counts as one radian: slides and other quantities go by their range."""
-    ranges = learner.limits[:, 1] - learner.limits[:, 0]
-    turns = ranges < 26
-    turns[[joint - 1 for joint in learner.options.prismatic]] = False
-    return np.where(turns, 1.0, ranges / np.pi)
+    """How much of each input counts as one radian. Those that are not angles go by their range."""
+    return np.where(turning_joints(learner), 1.0, np.ptp(learner.limits, axis=1) / np.pi)
 
 
 def _damped_step(jacobians: Array, errors: Array, freedom: Array, damping: Array) -> Array:

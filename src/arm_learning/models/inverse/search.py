@@ -1,15 +1,18 @@
 """The inverse by search through a forward model: any method, any number of joints."""
 
+from math import hypot, tau
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from arm_learning.models.checks import LARGEST
 from arm_learning.models.inverse.atlas import Atlas
-from arm_learning.models.inverse.refine import EXACT, joint_units, refine
+from arm_learning.models.inverse.pair import BESIDE, PairSolver
+from arm_learning.models.inverse.refine import EXACT, joint_units, refine, turning_joints
 from arm_learning.models.learner import Array, Learner, Vector
 
-_CHUNK = 512
+_CHUNK, _PAIR_CHUNK = 512, 4096
+_GUESS_SLACK = 0.03  # rad
 
 
 class Solution(NamedTuple):
@@ -24,6 +27,8 @@ class Solution(NamedTuple):
 
 
 class Search:
+    """Tries the quick ways first, and calls a target out of reach only after trying every branch."""
+
     def __init__(self, learner: Learner) -> None:
         self.learner = learner
         self.centre: list[float] = learner.limits.mean(axis=1).tolist()
@@ -31,48 +36,124 @@ class Search:
         self.stale = True
         self._units = joint_units(learner)
         self._atlas: Atlas | None = None
+        is_pair = len(learner.limits) == learner.options.dims == 2 and turning_joints(learner).all()
+        self._pair = PairSolver(learner) if is_pair else None
 
     def atlas(self) -> Atlas:
         if self._atlas is None or (self.stale and not self._atlas.describes(self.learner)):
-            self._atlas = Atlas(self.learner)
+            self._atlas = Atlas(self.learner, self._units)
         self.stale = False
         return self._atlas
 
     def tolerance(self) -> float:
         """The largest miss that counts as reaching: what the camera's noise would hide."""
         scale = self.atlas().scale
-        return float(np.fmax(np.minimum(3 * self.learner.noise, 0.01 * scale), 1e-4 * scale))
+        noise = np.nan_to_num(self.learner.noise)
+        return float(np.clip(3 * noise, 1e-4 * scale, 0.01 * scale))
+
+    def within_limits(self, poses: Array) -> Array:
+        """Each angle moved by whole turns, if that brings it inside its limits, then clipped."""
+        low, high = self.learner.limits.T
+        inside = np.clip(poses, low, high)
+        far = np.abs(poses - inside) > BESIDE
+        if not far.any():
+            return inside
+        turned = np.where(poses > high, high - (high - poses) % tau, low + (poses - low) % tau)
+        fits = far & turning_joints(self.learner) & (low <= turned) & (turned <= high)
+        return np.where(fits, turned, inside)
 
     def solve_one(self, target: Vector, near: Vector, direction: Vector | None) -> Solution:
+        if pair := self._pair:
+            x, y = target
+            if not pair.holds(*near):
+                near = self.within_limits(np.array(near)).tolist()
+            guesses = self.learner.guess_pair(x, y)
+            if guesses is not None:
+                found = pair.solve_one(pair.turns_of(guesses), _GUESS_SLACK, x, y, near, direction)
+            else:
+                found = self._without_closed_form(pair, x, y, near, direction)
+            if found:
+                return Solution(np.array(found[:2]), True, found[2])
         directions = None if direction is None else np.array([direction])
-        return self.solve(np.array([target]), np.array([near]), directions).first()
+        return self._solve(np.array([target]), np.array([near]), directions, None).first()
+
+    def _without_closed_form(
+        self, pair: PairSolver, x: float, y: float, near: Vector, direction: Vector | None
+    ) -> tuple[float, float, float] | None:
+        if self.stale:
+            # While the model is learning, a pose right beside `near` spares mapping it again.
+            found = pair.newton(near[0], near[1], x, y, direction, steps=5)
+            if (
+                found
+                and pair.holds(found[0], found[1])
+                and hypot(found[0] - near[0], found[1] - near[1]) < BESIDE
+            ):
+                return found
+        atlas = self.atlas()
+        if not atlas.scale > 0:
+            return None
+        return pair.solve_one(atlas.chart.guess_pair(x, y), atlas.spacing, x, y, near, direction)
 
     def solve(self, targets: Array, near: Array, directions: Array | None) -> Solution:
-        poses = np.clip(near, *self.learner.limits.T)
-        misses = np.full(len(targets), np.nan)
-        usable = np.flatnonzero((np.abs(targets) < LARGEST).all(axis=1))
-        if self.atlas().scale > 0:
-            for first in range(0, len(usable), _CHUNK):
-                rows = usable[first : first + _CHUNK]
-                sides = None if directions is None else directions[rows]
-                poses[rows], misses[rows] = self._from_everywhere(targets[rows], poses[rows], sides)
+        return self._solve(targets, near, directions, self._pair)
+
+    def _solve(
+        self, targets: Array, near: Array, directions: Array | None, pair: PairSolver | None
+    ) -> Solution:
+        poses, misses = self.within_limits(near), np.full(len(targets), np.nan)
+        if not self.atlas().scale > 0:
+            return Solution(poses, np.zeros(len(targets), dtype=bool), misses)
+        usable = (np.abs(targets) < LARGEST).all(axis=1)
+        stages = [(self._by_pair, _PAIR_CHUNK)] if pair else []
+        with np.errstate(all="ignore"):
+            for stage, size in [*stages, (self._by_descent, _CHUNK)]:
+                unsolved = np.flatnonzero(usable & np.isnan(misses))
+                for first in range(0, len(unsolved), size):
+                    rows = unsolved[first : first + size]
+                    sides = None if directions is None else directions[rows]
+                    found, misses[rows] = stage(targets[rows], poses[rows], sides)
+                    poses[rows] = np.where(misses[rows, None] >= 0, found, poses[rows])
         return Solution(poses, misses <= self.tolerance(), misses)
 
-    def _from_everywhere(
-        self, targets: Array, near: Array, directions: Array | None
-    ) -> tuple[Array, Array]:
+    def _by_pair(self, targets: Array, near: Array, sides: Array | None) -> tuple[Array, Array]:
+        assert self._pair
+        guesses = self.learner.guess(targets)
+        if guesses is not None:
+            rough, slack = self._pair.turns_of_many(guesses), _GUESS_SLACK
+        else:
+            rough, slack = self.atlas().chart.guess(targets), self.atlas().spacing
+        return self._pair.solve_many(rough, slack, targets, near, sides)
+
+    def _by_descent(self, targets: Array, near: Array, sides: Array | None) -> tuple[Array, Array]:
         atlas = self.atlas()
-        starts = np.concatenate([near[None], atlas.starts(targets)])
-        sides = None if directions is None else np.tile(directions, (len(starts), 1))
-        poses, misses = refine(
-            self.learner,
-            starts.reshape(-1, near.shape[1]),
-            np.tile(targets, (len(starts), 1)),
-            sides,
-            atlas.scale,
+        if near.shape[1] <= targets.shape[1]:
+            starts = np.concatenate([near[None], atlas.starts(targets)])
+            return self._best_of(starts, targets, near, sides)
+        # With joints to spare, the way down from `near` varies smoothly with the target.
+        poses, misses = refine(self.learner, near, targets, sides, atlas.scale)
+        rows = np.flatnonzero(~(misses <= 10 * EXACT * atlas.scale))
+        if len(rows):
+            starts = np.concatenate([poses[None, rows], atlas.starts(targets[rows])])
+            some = None if sides is None else sides[rows]
+            poses[rows], misses[rows] = self._best_of(starts, targets[rows], near[rows], some)
+        return poses, misses
+
+    def _best_of(
+        self, starts: Array, targets: Array, near: Array, sides: Array | None
+    ) -> tuple[Array, Array]:
+        """Descend from each of `starts` (tries, targets, joints) that is not NaN, and choose."""
+        scale = self.atlas().scale
+        tried = np.nonzero(~np.isnan(starts[..., 0]))
+        some = None if sides is None else sides[tried[1]]
+        poses, misses = starts.copy(), np.full(starts.shape[:2], np.nan)
+        poses[tried], misses[tried] = refine(
+            self.learner, starts[tried], targets[tried[1]], some, scale
         )
-        poses, misses = poses.reshape(starts.shape), misses.reshape(starts.shape[:2])
         distances = np.linalg.norm((poses - near) / self._units, axis=2)
-        costs = np.where(misses <= 10 * EXACT * atlas.scale, distances, 1e3 + misses / atlas.scale)
+        excess = (misses - np.fmin.reduce(misses, axis=0)) / scale
+        hits = (misses <= 10 * EXACT * scale) | (
+            (misses <= self.tolerance()) & (distances < BESIDE)
+        )
+        costs = np.where(hits, distances, 1e4 + 1e6 * excess + distances)
         best = np.nan_to_num(costs, nan=np.inf).argmin(axis=0), np.arange(len(targets))
         return poses[best], misses[best]

@@ -14,7 +14,7 @@ from arm_learning.models.memory import Memory
 if TYPE_CHECKING:
     from arm_learning.models.regression.learner import RegressionLearner
 
-_REPLAYED = 3  # old samples stepped on with each new one
+_REPLAYED = 7  # old samples stepped on with each new one
 _JUDGED = 32  # samples whose errors tell what is typical
 _BATCH_EVERY, _BATCH_STEPS = 16, 6
 _FIT_ROUNDS = 20
@@ -49,7 +49,7 @@ class DescentFit:
         if self._rule.per_sample:
             rows = np.random.default_rng(memory.added).integers(memory.size, size=_JUDGED)
             rows[0] = memory.size - 1
-            self._rule.gain = max(0.05, 0.7 / (1 + memory.added / (8 * len(self._parameters))))
+            self._rule.gain = max(0.05, 0.7 / (1 + memory.added / (16 * len(self._parameters))))
             self._descend(rows, 1 + _REPLAYED, 1)
         elif memory.added % _BATCH_EVERY == 0 or memory.added < 4 * _BATCH_EVERY:
             self._descend(np.arange(memory.size), memory.size, _BATCH_STEPS)
@@ -65,24 +65,25 @@ class DescentFit:
                 self._descend(np.arange(size), size, 30)
 
     def _descend(self, judged: Rows, count: int, passes: int) -> None:
-        """Take `passes` through the first `count` of the `judged` samples, less the wild ones."""
+        """Take `passes` through the first `count` of the `judged` samples."""
         memory = self._memory
         if math.isnan(self._typical):
             self._parameters = np.outer(self._constant, outliers.spread_of(memory.hands)[0])
-        poses = memory.centre + memory.half * memory.places[judged]
-        features, hands = self._basis.features(poses) @ self._whitening, memory.hands[judged]
-        errors = outliers.lengths(features @ self._parameters - hands)
-        self._typical = outliers.median(errors)
-        rows = np.arange(count)
+        features = self._basis.features(memory.angles_of(memory.places[judged])) @ self._whitening
+        hands = memory.hands[judged]
+        errors = features @ self._parameters - hands
+        sizes = outliers.lengths(errors)
+        self._typical = outliers.median(sizes)
         if self._screens and memory.size >= outliers.FEWEST_TO_JUDGE:
-            trust = outliers.trust(errors[:count], self._typical, outliers.spread_of(hands)[1])
-            rows = np.flatnonzero(trust > 0.1)
+            # Pulled in, not dropped: a large error may be a corner that is yet to be learned.
+            longest = outliers.WILD_RATIO / 2 * self._typical
+            hands = hands + errors * (1 - longest / np.maximum(sizes, longest + 1e-300))[:, None]
 
         def errors_of(parameters: Array, some: Rows) -> tuple[Array, Array]:
             slopes = features[some]
             return slopes @ parameters - hands[some], slopes
 
-        self._parameters = self._rule.improve(self._parameters, errors_of, rows, passes)
+        self._parameters = self._rule.improve(self._parameters, errors_of, np.arange(count), passes)
         self._weights = self._whitening @ self._parameters
 
     def weights(self) -> Array:
