@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from arm_learning.models.learner import Array
-from arm_learning.models.regression.basis import Basis, Term, check_size, legendre
+from arm_learning.models.regression.basis import Basis, Term, check_size, legendre, legendre_of_one
 from arm_learning.models.regression.factor import Factor
 from arm_learning.models.regression.learner import RegressionLearner
 
@@ -57,6 +57,9 @@ class PolynomialLearner(RegressionLearner):
         degrees = np.array([sum(power for _, power in term) for term in terms])
         roughness = np.diag(_DEGREE_DECAY ** -np.clip(degrees - 2.0, 0, 8))[1:]
         return Basis(joints, terms, lambda q: legendre(q, self.limits, self._degree), roughness)
+
+    def functions_of_one(self, joint: int, angle: float) -> list[float]:
+        return legendre_of_one(angle, self.bounds[joint], self._degree)
 
     def plan(self, factor: Factor) -> tuple[Array, int]:
         if self.asked_degree() and factor.samples >= factor.size:

@@ -47,6 +47,15 @@ class TableLearner(RegressionLearner):
         share = place - cell
         return below * (1 - share) + above * share, above * per_angle - below * per_angle
 
+    def functions_of_one(self, joint: int, angle: float) -> list[float]:
+        low, high = self.bounds[joint]
+        per_angle = (self._knots - 1) / (high - low)
+        place = (angle - low) * per_angle
+        cell = int(min(max(place, 0), self._knots - 2))
+        pairs = [0.0] * (2 * self._knots)
+        pairs[2 * cell : 2 * cell + 4] = 1 - (place - cell), -per_angle, place - cell, per_angle
+        return pairs
+
     def parameters(self) -> dict[str, Any]:
         shape = (*[self._knots] * len(self.limits), self.options.dims)
         return {

@@ -4,6 +4,8 @@ import functools
 
 import numpy as np
 
+from arm_learning.models.gradient import Rows
+from arm_learning.models.inverse.chart import CELLS, Chart
 from arm_learning.models.learner import Array, Learner
 from arm_learning.models.outliers import spread_of
 
@@ -12,7 +14,6 @@ _WIDEST_BLOCK = 2.5  # rad
 _RANDOM_POSES, _RANDOM_GROUPS = 1024, 16
 _PROBES = 12
 _DRIFT = 0.005  # of the scale
-_CELLS = 40  # on each axis of the plane
 
 
 class Atlas:
@@ -44,10 +45,11 @@ class Atlas:
         order = np.argsort(groups, kind="stable")
         self._edges = [*np.unique(groups[order], return_index=True)[1], len(poses)]
         self._origin, self._poses, self._hands = origin, poses[order], hands[order] - origin
+        self._jacobians, self._sides = jacobians[order], groups[order] % 2
         #: No pose is further than this from the nearest one of its group.
         self.spacing = float(np.linalg.norm((high - low) / units)) / steps
         # How far the hand can go within that spacing.
-        self._radii = np.linalg.norm(jacobians[order], axis=1) @ ((high - low) / steps)
+        self._radii = np.linalg.norm(self._jacobians, axis=1) @ ((high - low) / steps)
         self._radii += 2 * _DRIFT * self.scale
 
     def describes(self, learner: Learner) -> bool:
@@ -57,51 +59,35 @@ class Atlas:
 
     def starts(self, targets: Array) -> Array:
         """A pose of each group (groups, targets, joints), or NaN where it cannot come closest."""
-        poses, distances, least = self._closest(targets)
-        return np.where((least <= distances.min(axis=0))[..., None], poses, np.nan)
+        rows, distances, least = self._closest(targets)
+        return np.where((least <= distances.min(axis=0))[..., None], self._poses[rows], np.nan)
 
-    def _closest(self, targets: Array) -> tuple[Array, Array, Array]:
+    def _closest(self, targets: Array) -> tuple[Rows, Array, Array]:
         """Each group's closest pose, its distance, and the least distance that it could come to."""
         points = targets - self._origin
         squares = np.sum(self._hands**2, axis=1) - 2 * points @ self._hands.T
         spans = zip(self._edges, self._edges[1:], strict=False)
         rows = np.array([first + squares[:, first:end].argmin(axis=1) for first, end in spans])
         distances = np.linalg.norm(self._hands[rows] - points, axis=2)
-        return self._poses[rows], distances, distances - self._radii[rows]
+        return rows, distances, distances - self._radii[rows]
 
     @functools.cached_property
-    def chart(self) -> "Chart":
+    def chart(self) -> Chart:
         """For a hand in a plane: the starts, worked out ahead for a grid of targets."""
         corner = np.maximum(self._hands.min(axis=0), -3 * self.scale) - 0.05 * self.scale
         far = np.minimum(self._hands.max(axis=0), 3 * self.scale) + 0.05 * self.scale
-        size = float((far - corner).max()) / _CELLS
+        size = float((far - corner).max()) / CELLS
         corner = corner + self._origin
-        centres = corner + size * (np.indices((_CELLS, _CELLS)).reshape(2, -1).T + 0.5)
-        poses, _, least = self._closest(centres)
-        possible = least <= size
-        order = np.argsort(~possible, axis=0, kind="stable")[: max(possible.sum(axis=0).max(), 1)]
-        poses = np.where(possible[..., None], poses, np.nan)
-        return Chart(corner, size, np.take_along_axis(poses, order[..., None], axis=0))
-
-
-class Chart:
-    """Stands in for a closed-form guess: rough poses of every branch, for each cell of the plane."""
-
-    def __init__(self, corner: Array, size: float, poses: Array) -> None:
-        self._left, self._top = corner.tolist()
-        self._size, self._poses = size, poses
-        self._listed: dict[tuple[float, float], list[list[float]]] = {}
-
-    def guess(self, targets: Array) -> Array:
-        cells = np.clip((targets - (self._left, self._top)) / self._size, 0, _CELLS - 1)
-        return self._poses[:, cells.astype(int) @ (_CELLS, 1)]
-
-    def guess_pair(self, x: float, y: float) -> list[list[float]]:
-        cell = (x - self._left) // self._size, (y - self._top) // self._size
-        poses = self._listed.get(cell)
-        if poses is None:
-            if not 0 <= min(cell) <= max(cell) < _CELLS:
-                return []
-            rough = self._poses[:, int(cell[0] * _CELLS + cell[1])].tolist()
-            poses = self._listed[cell] = [pose for pose in rough if pose[0] == pose[0]]
-        return poses
+        centres = corner + size * (np.indices((CELLS, CELLS)).reshape(2, -1).T + 0.5)
+        rows, distances, least = self._closest(centres)
+        order = np.argsort(np.where(least <= size, distances, np.inf), axis=0)
+        rows, possible = (np.take_along_axis(part, order, axis=0) for part in (rows, least <= size))
+        rows = rows[: max(possible.sum(axis=0).max(), 1)]
+        poses, sides = self._poses[rows], self._sides[rows]
+        for later in range(1, len(rows)):
+            # Blocks that meet offer the same branch twice.
+            close = np.linalg.norm(poses[:later] - poses[later], axis=2) < 3 * self.spacing
+            possible[later] &= ~(close & (sides[:later] == sides[later])).any(axis=0)
+        hands, jacobians = self._hands + self._origin, self._jacobians
+        rows = np.where(possible[: len(rows)], rows, -1)
+        return Chart(corner, size, rows, self._poses, hands, jacobians, self.spacing)

@@ -36,6 +36,18 @@ def legendre(inputs: Array, limits: Array, degree: int) -> tuple[Array, Array]:
     return values, slopes / ((high - low) / 2)
 
 
+def legendre_of_one(value: float, bounds: Sequence[float], degree: int) -> list[float]:
+    """`legendre` for one number: each polynomial's value, then its slope."""
+    low, high = bounds
+    half = (high - low) / 2
+    place = (value - (low + high) / 2) / half
+    pairs = [1.0, 0.0, place, 1 / half]
+    for k in range(1, degree):
+        odd = (2 * k + 1) * pairs[-2]
+        pairs += (odd * place - k * pairs[-4]) / (k + 1), pairs[-3] + odd / half
+    return pairs
+
+
 class Basis:
     """The `terms`, evaluated. Each row of `roughness` times the weights is expected to be no
     larger than the hands' spread, which keeps the fit calm where samples are few.
@@ -47,12 +59,25 @@ class Basis:
         self.terms = terms
         self.roughness = roughness
         self._functions = functions
-        self._joints = joints
         # Shorter terms are padded with the first function of the first input, which is then 1.
         width = max(map(len, terms))
         factors = np.array([term + ((0, 0),) * (width - len(term)) for term in terms])
         self._inputs, self._orders = factors.T
         self._of_input = self._inputs[..., None] == np.arange(joints)
+        # Where each factor's value is in one pose's list of (value, slope), input after input.
+        self._listed = 2 * (self._inputs * (self._orders.max() + 1) + self._orders)
+
+    def features_of_one(self, pairs: list[float]) -> Array:
+        factors = np.array(pairs)[self._listed]
+        return factors[0] * factors[1] if len(factors) == 2 else factors.prod(axis=0)
+
+    def as_grid(self, weights: Array) -> Array:
+        """For two inputs: the weights by the first one's function, output and the second's."""
+        count = self._orders.max() + 1
+        first, second = ((self._orders * (self._inputs == joint)).sum(axis=0) for joint in (0, 1))
+        grid = np.zeros((count, weights.shape[1], count))
+        grid[first, :, second] = weights
+        return grid.reshape(count, -1)
 
     def features(self, angles: Array) -> Array:
         """(poses, features)."""

@@ -57,6 +57,8 @@ class ExactFit:
 
     def weights(self) -> Array:
         """(features, dims). The array is replaced, never changed, when they change."""
+        if self._applied == len(self._waiting):
+            return self._weights
         new = (len(self._waiting) - self._applied) // self._width
         if self._applied < 0 or new > min(_RECURSIVE_RUN, self._steps_left):
             self._solve()

@@ -20,16 +20,22 @@ class RegressionLearner(Learner):
 
     def __init__(self, limits: Array, options: ModelOptions) -> None:
         super().__init__(limits, options)
+        self.bounds: list[list[float]] = limits.tolist()
         self.basis = self.make_basis()
         self.parameter_count = len(self.basis.terms)
         self._tie_break = _TIE_BREAK * np.eye(len(self.basis.terms))
         roughness = np.vstack([self.basis.roughness, self._tie_break / 1e-3])
         self._roughness = np.linalg.qr(roughness, mode="r")
         self._fit = ExactFit(self) if options.update == "least_squares" else DescentFit(self)
+        self._gridded = self._grid = np.empty(0)
 
     @abstractmethod
     def make_basis(self) -> Basis:
         """The features, for these limits and options."""
+
+    @abstractmethod
+    def functions_of_one(self, joint: int, angle: float) -> list[float]:
+        """One input's functions in Python's floats, for speed: each one's value, then its slope."""
 
     def calming(self, factor: Factor) -> Array:
         """A penalty on roughness in proportion to the noise: exact data is fitted exactly."""
@@ -40,7 +46,10 @@ class RegressionLearner(Learner):
         return self.calming(factor), factor.size
 
     def features_of_one(self, angles: Vector) -> Array:
-        return self.basis.features(np.array([angles]))[0]
+        pairs: list[float] = []
+        for joint, angle in enumerate(angles):
+            pairs += self.functions_of_one(joint, angle)
+        return self.basis.features_of_one(pairs)
 
     @property
     def weights(self) -> Array:
@@ -66,6 +75,15 @@ class RegressionLearner(Learner):
 
     def linearise(self, angles: Array, directions: Array | None = None) -> tuple[Array, Array]:
         return self.basis.linearise(angles, self.weights)
+
+    def linearise_pair(self, a: float, b: float, direction: Vector | None = None) -> Vector:
+        weights = self._fit.weights()
+        if weights is not self._gridded:
+            self._gridded, self._grid = weights, self.basis.as_grid(weights)
+        both = np.array(self.functions_of_one(0, a) + self.functions_of_one(1, b)).reshape(2, -1, 2)
+        sums = both[0].T.dot(self._grid).reshape(4, -1).dot(both[1])
+        (x, xb), (y, yb), (xa, _), (ya, _) = sums.tolist()
+        return x, y, xa, xb, ya, yb
 
     def jacobian(self, angles: Array, directions: Array | None = None) -> Array:
         return self.linearise(angles)[1]
