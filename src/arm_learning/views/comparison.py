@@ -89,14 +89,14 @@ def _error_range(results: Sequence[MethodResult]) -> tuple[float, float]:
     """One scale for all maps, from the best method's usual error to the larger of the others'."""
     known = [r.errors[np.isfinite(r.errors) & (r.errors > 0)] for r in results]
     usual = [float(np.median(errors)) for errors in known if len(errors)] or [1.0]
-    return min(usual), min(max(2 * max(usual), 10 * min(usual)), 100 * min(usual))
+    return min(usual), min(max(2 * max(usual), 10 * min(usual)), 30 * min(usual))
 
 
 def _draw_map(axes: Axes, places: Array, errors: Array, limits: tuple[float, float]) -> None:
     sides = np.array([tiles.extent(places[:, [axis]]) for axis in (0, 1)])
     # Two coordinates of a hand keep their proportions; a curve's input and output have none.
     alike = sides.max() < 4 * sides.min()
-    across = min(max(math.sqrt(len(places)), 14), 25)
+    across = min(max(0.8 * math.sqrt(len(places)), 14), 25)
     size = (np.full(2, sides.max()) if alike else sides) / across
     covered = tiles.median_tiles(places / size, errors, 1.0)
     colours: Any = palette.error_colours(covered.errors, *limits)

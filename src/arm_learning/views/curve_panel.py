@@ -38,6 +38,7 @@ class CurvePanel:
         self, curves: Mapping[str, Array], leader: str, level: float = math.nan, name: str = ""
     ) -> None:
         """Each curve has rows of samples and error. A dotted line called `name` marks `level`."""
+        level = level if math.isfinite(level) else math.nan
         curves = {method: _drawable(curve) for method, curve in curves.items()}
         for method in self._lines.keys() - curves.keys():
             self._lines.pop(method).remove()

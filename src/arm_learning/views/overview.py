@@ -37,8 +37,8 @@ class Overview:
     def arrange(self) -> None:
         """Margins are in inches, as text is. Automatic layout would double the cost of drawing."""
         width, height = self._figure.get_size_inches()
-        room, top, bottom = width - self._right, height - 1.2, 0.55
-        legend = 1.35 if self._methods > 2 else 0.0
+        room, top, bottom = width - self._right, height - 1.2, 0.8
+        legend = 1.55 if self._methods > 2 else 0.0
         split = 0.42 * room + legend / 2
         curve_width, curve_height = split - legend - 0.8, (top - bottom - 0.65) / 2
         boxes = [

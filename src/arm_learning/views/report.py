@@ -15,9 +15,9 @@ from arm_learning.storage.run_log import Run
 from arm_learning.views import palette, style
 from arm_learning.views.overview import Overview
 from arm_learning.views.recorder import Recorder
-from arm_learning.views.scene import Scene
+from arm_learning.views.scene import Pose, Scene
 
-_WIDTH, _HEIGHT, _REACHES_WIDTH = 13.0, 6.2, 2.6  # inches
+_WIDTH, _HEIGHT, _REACHES_WIDTH = 13.0, 6.4, 2.6  # inches
 _MOST_REACHES = 200
 
 Blind = Sequence[tuple[Vector, Vector]]
@@ -62,7 +62,9 @@ def draw_report(
     overview = Overview(figure, unit, plane, y_axis, right=_REACHES_WIDTH * has_misses)
     overview.show(scene)
     if run.model is not None and run.samples:
-        overview.workspace.show_pose(recorder.pose(run.model, run.samples[-1].angles, None))
+        pose = recorder.pose(run.model, run.samples[-1].angles, None)
+        nowhere = pose.seen[:0]
+        overview.workspace.show_pose(Pose(pose.skeleton, nowhere, nowhere, nowhere))
     overview.workspace.show_scene(scene, was_blind)
     overview.workspace.add_legend()
     if has_misses:

@@ -36,7 +36,7 @@ class WorkspacePanel:
         self._box: Array | None = None  # the lowest and highest corner of what is shown
         style.dress(axes, "Workspace")
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(6))
+            axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
         self._scale = style.ErrorScale(scale_axes, style.with_unit("model's error", unit))
         self._scale.show(1, 30)
         self._reachable = PolyCollection([], color=palette.REACHABLE, antialiased=False)
@@ -53,6 +53,10 @@ class WorkspacePanel:
         self._target = self._marks("target", "+", 18, palette.TARGET, mew=2)
         self._predicted = self._marks("predicted", "o", 13, palette.PREDICTED, mfc="none", mew=2)
         self._seen = self._marks("seen", "o", 7, palette.SEEN, mew=0)
+        axes.set(xlim=(0, 1), ylim=(0, 1))
+        self._empty = axes.text(0.5, 0.5, "The hand has not been seen yet", ha="center")
+        self._empty.set(transform=axes.transAxes, size=style.NORMAL, color=palette.MUTED)
+        axes.tick_params(labelleft=False, labelbottom=False)
         self._moving = (self._skeleton, self._predicted, self._seen, self._target)
 
     @property
@@ -66,6 +70,9 @@ class WorkspacePanel:
         projection = Projection.choose(scene.places, self._plane, self._y_axis)
         if projection != self._projection:
             self._projection, self._box = projection, None
+        seen = len(scene.places) > 0
+        self._empty.set_visible(not seen)
+        self.axes.tick_params(labelleft=seen and scene.dims > 1, labelbottom=seen)
         flatten, size = projection.flatten, scene.covered.size
         covered = median_tiles(flatten(scene.covered.centres), scene.covered.errors, size)
         self._show_tiles(covered, palette.error_range(scene.covered))
@@ -119,13 +126,13 @@ class WorkspacePanel:
         self.axes.legend(
             handles=handles,
             ncol=max(len(handles), 1),
-            loc="lower right",
-            bbox_to_anchor=(1, 1),
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
             fontsize=style.SMALL,
             labelcolor=palette.MUTED,
             markerscale=0.75,
             frameon=False,
-            borderaxespad=0,
+            borderaxespad=3.6,  # in font sizes: below the axis's label
             handlelength=1,
             handletextpad=0.4,
             columnspacing=1,
