@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arm_learning.models.learner import Array, Vector
+from arm_learning.models.learner import Array, State, Vector
 
 _TRAVEL = math.radians(1.0)  # after a reversal, to reach the other side
 _LARGEST_SHARE_OF_RANGE = 0.01  # for short joints, and those measured in metres
@@ -71,3 +71,17 @@ class DirectionTracker:
         self._angles, self._slack = angles[-1].tolist(), slack[-1].tolist()
         self.direction = sides[-1].tolist()
         return sides
+
+    def state(self) -> State:
+        """JSON values."""
+        return {"angles": self._angles, "slack": self._slack, "direction": list(self.direction)}
+
+    def restore(self, state: State) -> None:
+        angles, slack, direction = (
+            np.array(row, dtype=float).reshape(len(self._slack)).tolist()
+            for row in (state["angles"] or self._slack, state["slack"], state["direction"])
+        )
+        if not all(map(math.isfinite, angles + slack + direction)):
+            raise ValueError("a joint's direction is not finite")
+        self._angles = angles if state["angles"] else None
+        self._slack, self.direction = slack, direction

@@ -1,0 +1,166 @@
+"""When to do what: linear updates, refits, fresh starts and a richer model, as samples grow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from arm_learning.models.learner import Array
+from arm_learning.models.options import ModelOptions
+from arm_learning.models.physics import rivals
+from arm_learning.models.physics.fit import Fit
+from arm_learning.models.physics.geometry import Work
+from arm_learning.models.physics.samples import Rows, spread_out
+from arm_learning.models.physics.wear import Detail
+
+_LARGEST_BLOCK = 96  # samples
+_MEMORIES_SUMMARISED = 12  # older samples fade
+_LONGEST_WAIT = 2000  # samples between refits or second opinions
+
+
+@dataclass
+class Schedule:
+    """Counts of samples. The work thins out geometrically, as each sample matters less."""
+
+    seen: int = 0  # since the start or the last change
+    next_refit: int = 0
+    next_start: int = 0
+    next_richer: int = 60
+    #: The fit predicts well wherever the arm has worked, so a run of misses means a change.
+    established: bool = False
+
+    def after(self, growth: float) -> int:
+        return self.seen + min(max(1, round(growth * self.seen)), _LONGEST_WAIT)
+
+
+class Estimator:
+    """Keeps the best `fit` of the samples given so far, in bounded memory."""
+
+    def __init__(self, limits: Array, options: ModelOptions, most_detail: Detail) -> None:
+        self.limits, self.options, self.most_detail = limits, options, most_detail
+        self.capacity = max(320, 40 * len(limits))
+        self.fit: Fit | None = None
+        self.schedule = Schedule()
+        self.unfitted = np.empty((0, 3 * len(limits) + options.dims))  # while there is no fit
+        self.first_lag = 0.0
+
+    @property
+    def block(self) -> int:
+        """How many samples are worth an update."""
+        return min(max(1, self.schedule.seen // 12), _LARGEST_BLOCK)
+
+    def update(self, rows: Rows, surprised: bool = False) -> Work[None]:
+        """Learn a few rows. `surprised` says that the fit missed several of them in a row."""
+        plan, fit = self.schedule, self.fit
+        plan.seen += len(rows)
+        if fit is None:
+            rows = np.concatenate([self.unfitted, rows])
+            self.unfitted = rows[spread_out(len(rows), self.capacity)]
+            if plan.seen >= plan.next_start:
+                yield from self._start_afresh(self.unfitted)
+            return
+        full = len(fit.rows) >= self.capacity
+        overfull = len(fit.rows) + len(rows) > 1.5 * self.capacity
+        doubtful = not plan.established and (surprised or plan.seen >= plan.next_start)
+        if not (doubtful or overfull or plan.seen >= plan.next_refit):
+            notable = fit.model.size / (2 * self.capacity) if full and plan.established else None
+            if len(rows):
+                yield from fit.absorb(rows, notable)
+            return
+        fit.remember(rows)
+        plan.next_refit = plan.after(0.1 if len(fit.rows) < 60 else 1.0 if full else 0.4)
+        yield from fit.settle(4)
+        if doubtful and fit.weights[-4:].mean() < 0.5:
+            yield from self._loosen(fit)
+        if doubtful and (plan.seen >= plan.next_start or fit.weights[-4:].mean() < 0.5):
+            yield from self._start_afresh(fit.rows)
+        yield from self._review()
+
+    def update_many(self, rows: Rows) -> Work[None]:
+        """Learn a table: fit a spread of its rows in full, and pass once over the others."""
+        plan, picked = self.schedule, spread_out(len(rows), 4 * self.capacity)
+        plan.seen += len(rows)
+        if self.fit is None:
+            self.unfitted = np.concatenate([self.unfitted, rows[picked]])
+            yield from self._start_afresh(self.unfitted)
+        else:
+            self.fit.remember(rows[picked])
+            yield from self.fit.settle(8)
+            if not plan.established:
+                yield from self._start_afresh(self.fit.rows)
+        if self.fit is None:
+            self.unfitted = self.unfitted[spread_out(len(self.unfitted), self.capacity)]
+            return
+        yield from self.fit.settle(30, tolerance=0.15)
+        if self._may_enrich(self.fit) and len(self.fit.rows) >= 30:
+            if len(self.limits) > 2 or rivals.pattern_in_misses(self.fit) > 0.5:
+                self.fit = yield from rivals.richer_fit(self.fit, 20)
+            plan.next_richer = plan.after(1.0)
+        if len(picked) < len(rows):
+            others = yield from self.fit.summary_of(np.delete(rows, picked, axis=0))
+            self.fit.recent = self.fit.recent.plus(others)
+        yield from self.fit.settle(10, tolerance=0.15)
+        plan.established = plan.established or self._is_established(self.fit)
+        plan.next_refit = plan.after(0.1)
+        yield from self.fit.trim(self.capacity, True, self._draw())
+
+    def adopt(self, fit: Fit, established: bool) -> None:
+        """Go on from another fit, as after a change."""
+        self.fit, self.schedule = fit, Schedule(seen=len(fit.rows), established=established)
+
+    def _start_afresh(self, rows: Rows) -> Work[None]:
+        self.schedule.next_start = self.schedule.after(0.35)
+        detail = min(self.most_detail, Detail.WORN)
+        lag = self.fit.prior.centre[0] if self.fit else self.first_lag
+        if self.fit and self.fit.recent.samples:  # A rival could not be given those samples.
+            if rivals.is_healthy(self.fit):
+                return
+            self.fit.recent = self.fit.recent.faded(0.0)
+            yield from self.fit.settle(2)
+        self.fit = yield from rivals.best_fit(
+            self.limits, self.options, detail, rows, lag, self.fit
+        )
+        if self.fit:
+            self.unfitted = rows[:0]
+
+    def _loosen(self, fit: Fit) -> Work[None]:
+        """The newest rows are all refused: see whether a less certain fit can take them in."""
+        squares = yield from fit.squared_misses(fit.values, fit.rows[-4:])
+        loose = fit.copy()
+        loose.noise, loose.solved = max(fit.noise, float(np.median(squares)) ** 0.5 / 2), False
+        yield from loose.settle(10)
+        if (yield from loose.improbability()) < (yield from fit.improbability()):
+            self.fit = loose
+
+    def _review(self) -> Work[None]:
+        """After a refit: add detail if it is needed, and make room."""
+        plan, fit = self.schedule, self.fit
+        assert fit is not None
+        if self._may_enrich(fit) and plan.seen >= plan.next_richer:
+            plan.next_richer = plan.after(0.3)
+            yield 0.3
+            if rivals.pattern_in_misses(fit) > 2.0:
+                plan.next_richer = plan.after(0.6)
+                self.fit = fit = yield from rivals.richer_fit(fit, 8)
+        if not plan.established:
+            plan.established = self._is_established(fit)
+            yield 0.2
+        if fit.recent.samples > _MEMORIES_SUMMARISED * self.capacity:
+            fit.recent = fit.recent.faded(0.7)
+        yield from fit.trim(self.capacity, plan.established, self._draw())
+
+    def _may_enrich(self, fit: Fit) -> bool:
+        return fit.model.detail < self.most_detail
+
+    def _is_established(self, fit: Fit) -> bool:
+        """Whether the fit is sure of poses that mix the joint values of different samples."""
+        joints, count = len(self.limits), len(fit.rows)
+        if count < 12 * joints + 6 or fit.noise > 0.03 or fit.weights.mean() < 0.5:
+            return False
+        angles = fit.rows[:, :joints]
+        if (np.ptp(angles, axis=0) < np.minimum(0.3 * np.ptp(self.limits, axis=1), 0.7)).any():
+            return False
+        mixed = angles[self._draw().integers(count, size=(24, joints)), np.arange(joints)]
+        return bool(fit.variances(mixed).mean() < max(2 * fit.noise, 0.002) ** 2)
+
+    def _draw(self) -> np.random.Generator:
+        return np.random.default_rng(self.schedule.seen)

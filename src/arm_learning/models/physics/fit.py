@@ -1,0 +1,255 @@
+"""The most probable values for the remembered samples, and how sure they are."""
+
+import copy
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arm_learning.models.learner import Array
+from arm_learning.models.physics import robust
+from arm_learning.models.physics.gaussian import Summary, covariance_root
+from arm_learning.models.physics.geometry import Work
+from arm_learning.models.physics.model import Model
+from arm_learning.models.physics.prior import Prior
+from arm_learning.models.physics.samples import Rows
+
+_SLICE_MS = 1.0
+_SAFE_STEP = 0.03  # no value moves further without a check that the cost falls
+_WILD_MISS = 0.1  # in reaches: not worth remembering, once the model is known to be good
+
+
+@dataclass
+class Fit:
+    """A Laplace posterior: the prior, the remembered `rows`, and summaries of all other samples.
+
+    Its arrays are replaced and never written to, so a shallow copy is an independent fit.
+    """
+
+    model: Model
+    values: Array
+    prior: Prior
+    noise: float  # on each axis, in reaches
+    rows: Rows
+    weights: Array  # of the rows, as they count in `precision`
+    recent: Summary  # samples that no longer fit in memory; it fades, so that drift is followed
+    legacy: Summary  # samples from before the last change
+    precision: Array
+    root: Array  # covariance = root.T @ root
+    earlier_noise: float = 0.0  # from before the last change,
+    noise_freedom: float = 0.0  # and how many misses it is worth
+    solved: bool = False  # whether `root` reflects the rows
+    misses: Array | None = None  # of the rows, as of the last `iterate`
+    leverages: Array | None = None  # likewise: variance of each prediction, over the noise's
+
+    @classmethod
+    def unsolved(cls, model: Model, values: Array, noise: float, rows: Rows) -> "Fit":
+        prior, nothing = Prior.about(model, values), Summary.empty(model.size)
+        noise = max(noise, robust.LEAST_NOISE)
+        belief = np.diag(prior.spreads**-2.0), np.diag(prior.spreads)
+        return cls(
+            model, values, prior, noise, rows, np.zeros(len(rows)), nothing, nothing, *belief
+        )
+
+    @property
+    def covariance(self) -> Array:
+        return self.root.T @ self.root
+
+    def copy(self) -> "Fit":
+        return copy.copy(self)
+
+    def remember(self, rows: Rows, weights: Array | None = None) -> None:
+        """Add rows. Without weights, they count from the next `iterate`."""
+        self.rows = np.concatenate([self.rows, rows])
+        self.weights = np.append(self.weights, np.zeros(len(rows)) if weights is None else weights)
+        self.misses = self.leverages = None
+
+    def settle(self, most_rounds: int, tolerance: float = 1.0) -> Work[None]:
+        for _ in range(most_rounds):
+            if (yield from self.iterate()) < tolerance:
+                return
+
+    def iterate(self) -> Work[float]:
+        """Reweigh the rows, the noise and the priors, then take a Gauss-Newton step.
+
+        It returns how much changed: below 1, another round would gain little.
+        """
+        model, values, dims = self.model, self.values, self.model.dims
+        parts = []
+        for part in self._slices(len(self.rows)):
+            parts.append(self._linearise(self.rows[part]))
+            yield self._milliseconds(len(parts[-1][0]))
+        misses = np.concatenate([part[0] for part in parts])
+        leverages = np.concatenate([part[2] for part in parts])
+        squares = np.einsum("nd,nd->n", misses, misses)
+        noise, prior, change = self.noise, self.prior, math.inf
+        if self.solved:
+            noise, weights = self._reweigh(squares, leverages)
+            prior = prior.adapted(model, values, np.einsum("ij,ij->j", self.root, self.root))
+            change = max(
+                abs(math.log(noise / self.noise)) / 0.08,
+                np.abs(np.log(prior.spreads / self.prior.spreads)).max() / 0.35,
+                float((self.weights - weights).max()) / 0.3,
+            )
+        else:
+            weights = robust.trust(squares / noise**2, dims)
+        background = self.legacy.plus(self.recent) if self.legacy.samples else self.recent
+        precision = background.precision.copy()
+        precision.flat[:: model.size + 1] += prior.spreads**-2.0
+        pull = background.pull_at(values) + (prior.centre - values) / prior.spreads**2
+        for part, (part_misses, slopes, _) in zip(self._slices(len(misses)), parts, strict=True):
+            said = _summarise(values, part_misses, slopes, weights[part], noise)
+            precision += said.precision
+            pull += said.pull
+            yield self._milliseconds(len(part_misses)) / 3
+        root = yield from covariance_root(precision)
+        step = (root @ pull) @ root
+        stride = np.abs(step).max()
+        if stride > _SAFE_STEP:
+            before = (
+                weights @ squares / (2 * noise**2) + prior.cost(values) + background.cost(values)
+            )
+            for _ in range(6):
+                trial = values + step
+                squares = yield from self.squared_misses(trial, self.rows)
+                cost = weights @ squares / (2 * noise**2) + prior.cost(trial)
+                if cost + background.cost(trial) <= before + 1:
+                    break
+                step = step / 3
+            else:
+                step = np.zeros_like(step)
+        self.values, self.prior, self.noise, self.weights = values + step, prior, noise, weights
+        self.precision, self.root, self.solved = precision, root, True
+        self.misses, self.leverages = misses, leverages
+        # The step's second-order error, against the noise.
+        return max(change, stride * stride / noise)
+
+    def absorb(self, rows: Rows, notable: float | None = None) -> Work[None]:
+        """Learn new rows in one linear step, leaving the old ones as they were linearised.
+
+        With `notable`, only rows of more leverage than that, and a few others, are remembered.
+        """
+        new, unremembered = Summary.empty(self.model.size), self.recent
+        kept_rows, kept_weights = [], []
+        for part in self._slices(len(rows)):
+            misses, slopes, leverages = self._linearise(rows[part])
+            squares = np.einsum("nd,nd->n", misses, misses)
+            weights = robust.trust(squares / (self.noise**2 * (1 + leverages)), self.model.dims)
+            said = _summarise(self.values, misses, slopes, weights, self.noise)
+            new = new.plus(said) if new.samples else said
+            keep = np.ones(len(misses), dtype=bool)
+            if notable is not None:
+                keep = leverages > notable
+                keep[::16] = True
+                keep &= squares < _WILD_MISS**2
+                said = _summarise(self.values, misses, slopes, weights * ~keep, self.noise)
+                unremembered = unremembered.plus(said)
+            kept_rows.append(rows[part][keep])
+            kept_weights.append(weights[keep])
+            yield self._milliseconds(len(misses))
+        precision = self.precision + new.precision
+        root = yield from covariance_root(precision)
+        self.values = self.values + (root @ new.pull) @ root
+        self.precision, self.root, self.recent = precision, root, unremembered
+        self.remember(np.concatenate(kept_rows), np.concatenate(kept_weights))
+
+    def summary_of(self, rows: Rows, weights: Array | None = None) -> Work[Summary]:
+        """What `rows` say, linearised here. By default each is weighed by its own miss."""
+        total = Summary.empty(self.model.size)
+        for part in self._slices(len(rows)):
+            misses, slopes = self.model.linearise(self.values, rows[part])
+            if weights is None:
+                squares = np.einsum("nd,nd->n", misses, misses) / self.noise**2
+                trusted = robust.trust(squares, self.model.dims)
+            else:
+                trusted = weights[part]
+            total = total.plus(_summarise(self.values, misses, slopes, trusted, self.noise))
+            yield self._milliseconds(len(misses)) / 2
+        return total
+
+    def trim(self, capacity: int, summarise: bool, draw: np.random.Generator) -> Work[None]:
+        """After `iterate`, keep the rows of most leverage, which are those that cover the range."""
+        if len(self.rows) <= capacity or self.leverages is None or self.misses is None:
+            return
+        worth = self.leverages * draw.uniform(0.2, 1, len(self.rows))
+        if summarise:
+            worth[np.abs(self.misses).max(axis=1) > _WILD_MISS] = 0
+        order = np.argsort(-worth)
+        kept, dropped = np.sort(order[:capacity]), order[capacity:]
+        if summarise:
+            said = yield from self.summary_of(self.rows[dropped], self.weights[dropped])
+            self.recent = self.recent.plus(said)
+        self.keep_only(kept)
+
+    def keep_only(self, kept: NDArray[np.intp]) -> None:
+        self.rows, self.weights = self.rows[kept], self.weights[kept]
+        if self.misses is not None and self.leverages is not None:
+            self.misses, self.leverages = self.misses[kept], self.leverages[kept]
+
+    def squared_misses(self, values: Array, rows: Rows) -> Work[Array]:
+        squares = np.empty(len(rows))
+        for part in self._slices(len(rows)):
+            misses = self.model.misses(values, rows[part])
+            squares[part] = np.einsum("nd,nd->n", misses, misses)
+            yield self._milliseconds(len(misses)) / 3
+        return squares
+
+    def improbability(self) -> Work[float]:
+        """Minus the log evidence, for comparing fits of the same rows."""
+        model, values = self.model, self.values
+        squares = yield from self.squared_misses(values, self.rows)
+        return (
+            robust.misfit_cost(squares, self.noise, model.dims)
+            + len(squares) * model.dims * math.log(model.scale)
+            + self.prior.cost(values)
+            + self.prior.spread_cost(model)
+            + robust.spread_cost(np.array([self.noise]), np.array([robust.USUAL_NOISE]))
+            + self.recent.cost(values)
+            + self.legacy.cost(values)
+            - float(np.log(np.abs(self.root.diagonal())).sum())
+        )
+
+    def variances(self, angles: Array) -> Array:
+        """Of the predicted images (poses, dims), in the middle of the backlash."""
+        _, slopes = self.model.by_values(self.values, angles, None, None)
+        spread = self.root @ slopes.reshape(self.model.size, -1)
+        return np.einsum("ij,ij->j", spread, spread).reshape(len(angles), -1)
+
+    def _linearise(self, rows: Rows) -> tuple[Array, Array, Array]:
+        misses, slopes = self.model.linearise(self.values, rows)
+        spread = self.root @ slopes
+        variances = np.einsum("ij,ij->j", spread, spread).reshape(misses.shape)
+        share = np.full(self.model.dims, 1 / (self.model.dims * self.noise**2))
+        return misses, slopes, variances @ share
+
+    def _reweigh(self, squares: Array, leverages: Array) -> tuple[float, Array]:
+        """The noise, and weights from each row's miss had it been left out of the fit.
+
+        So an outlier cannot hide by bending the fit, and a sample from new ground is not refused.
+        """
+        dims = self.model.dims
+        free = 1 - np.minimum(self.weights * leverages, 0.98)
+        total = 1.02 * self.weights @ squares + self.noise_freedom * self.earlier_noise**2
+        freedom = dims * self.weights @ free + self.noise_freedom
+        noise = robust.respread(self.noise, robust.USUAL_NOISE, total, freedom)
+        noise = max(float(noise), robust.LEAST_NOISE)
+        variances = free * (free * noise**2 + leverages * self.noise**2)
+        return noise, robust.trust(squares / variances, dims)
+
+    def _milliseconds(self, rows: int) -> float:
+        size = self.model.size
+        return 0.1 + rows * self.model.dims * size * (8e-6 + 4e-8 * size)
+
+    def _slices(self, rows: int) -> Iterator[slice]:
+        length = max(16, int(_SLICE_MS / (self._milliseconds(1) - 0.1)))
+        return (slice(first, first + length) for first in range(0, rows, length))
+
+
+def _summarise(
+    values: Array, misses: Array, slopes: Array, weights: Array, noise: float
+) -> Summary:
+    scales = np.repeat(np.sqrt(weights) / noise, misses.shape[1])
+    scaled = slopes * scales
+    return Summary(scaled @ scaled.T, scaled @ (misses.ravel() * scales), values, weights.sum())

@@ -1,0 +1,198 @@
+"""The whole model as a function of its values: wear, geometry, residual and camera in a row."""
+
+import numpy as np
+
+from arm_learning.models.learner import Array, State
+from arm_learning.models.options import ModelOptions
+from arm_learning.models.physics import camera
+from arm_learning.models.physics.camera import Camera, as_complex, as_pairs
+from arm_learning.models.physics.geometry import Geometry
+from arm_learning.models.physics.residual import Residual
+from arm_learning.models.physics.samples import Rows, columns
+from arm_learning.models.physics.two_link import TwoLink
+from arm_learning.models.physics.wear import GAIN, Detail, Wear
+
+_FARTHEST = 1e3  # in reaches: a wilder detection says no more, and its square could overflow
+
+
+def geometry_class(limits: Array, options: ModelOptions) -> type[Geometry]:
+    coupled = getattr(options, "coupled", ())
+    if len(limits) == options.dims == 2 and not options.prismatic and not coupled:
+        return TwoLink
+    from arm_learning.models.physics.chain import Chain
+
+    return Chain
+
+
+class Model:
+    """hand = origin + scale * camera(geometry(wear(angles)) + residual(angles)).
+
+    An `image` is (hand - origin) / scale, so nothing past this class knows the hand's unit.
+    """
+
+    def __init__(
+        self,
+        geometry: Geometry,
+        origin: Array,
+        scale: float,
+        spans: Array,
+        options: ModelOptions,
+        detail: Detail,
+    ) -> None:
+        self.geometry, self.origin, self.scale = geometry, origin, scale
+        self.options, self.detail = options, detail
+        self.joints, self.dims = len(spans), options.dims
+        self.wear = Wear(spans, options.prismatic, detail)
+        residual = Residual(self.joints, self.dims) if detail == Detail.RICH else None
+        self.residual = residual if residual and residual.groups else None
+        parts = (
+            self.wear.groups,
+            geometry.groups,
+            camera.GROUPS if geometry.planar else (),
+            self.residual.groups if self.residual else (),
+        )
+        self.groups = tuple(group for part in parts for group in part)
+        self.sizes = np.array([group.size for group in self.groups])
+        self.group_of = np.repeat(np.arange(len(self.groups)), self.sizes)
+        self.size = len(self.group_of)
+        self.firsts = np.cumsum(self.sizes) - self.sizes
+        ends = np.cumsum([0] + [sum(group.size for group in part) for part in parts]).tolist()
+        self.parts = [slice(*pair) for pair in zip(ends, ends[1:], strict=False)]
+
+    def with_detail(self, detail: Detail) -> "Model":
+        return Model(self.geometry, self.origin, self.scale, self.wear.spans, self.options, detail)
+
+    def split(self, values: Array) -> list[Array]:
+        """The values of the wear, the geometry, the camera and the residual."""
+        return [values[part] for part in self.parts]
+
+    def indices(self, name: str) -> Array:
+        """Where a group's values are."""
+        return np.flatnonzero(self.group_of == [group.name for group in self.groups].index(name))
+
+    def joint_angles(self, values: Array, angles: Array) -> Array:
+        """What the geometry is given for these readings, in the middle of the backlash."""
+        return self.wear.joint_angles(values[self.parts[0]], self.wear.features(angles, None))
+
+    def from_plane(self, values: Array, points: Array) -> Array:
+        """Hands for points in the geometry's frame."""
+        return self.origin + self.scale * self._project(values, points)
+
+    def to_plane(self, values: Array, hands: Array, rounds: int = 12) -> Array:
+        """The inverse of `from_plane`."""
+        images = (hands - self.origin) / self.scale
+        if not self.geometry.planar:
+            return images
+        return as_pairs(Camera.of(values[self.parts[2]]).unproject(as_complex(images), rounds))
+
+    def images(self, values: Array, angles: Array, directions: Array | None) -> Array:
+        wear, shape, _, rest = self.split(values)
+        features = self.wear.features(angles, directions)
+        points = self.geometry.points(shape, self.wear.joint_angles(wear, features))
+        if self.residual:
+            points = points + self.residual.shifts(rest, self._waves(self.residual, features))
+        return self._project(values, points)
+
+    def by_angles(
+        self, values: Array, angles: Array, directions: Array | None
+    ) -> tuple[Array, Array]:
+        """`images`, and their derivatives (joints, poses, dims) by the readings."""
+        wear, shape, lens, rest = self.split(values)
+        features = self.wear.features(angles, directions)
+        points, _, slopes = self.geometry.linearise(shape, self.wear.joint_angles(wear, features))
+        slopes = slopes * self.wear.slopes(wear, features)[..., None]
+        if self.residual:
+            waves = self._waves(self.residual, features)
+            points = points + self.residual.shifts(rest, waves)
+            halves = self.wear.halves * self.wear.units
+            slopes += self.residual.slopes(rest, waves) / halves[:, None, None]
+        if not self.geometry.planar:
+            return points, slopes
+        images, by_camera = Camera.of(lens).linearise(as_complex(points))
+        return as_pairs(images), _through(by_camera, slopes)
+
+    def by_values(
+        self, values: Array, angles: Array, directions: Array | None, velocities: Array | None
+    ) -> tuple[Array, Array]:
+        """`images`, and their derivatives (values, poses, dims). `angles` allow for the lag."""
+        wear, shape, lens, rest = self.split(values)
+        poses = len(angles)
+        features = self.wear.features(angles, directions)
+        joints = self.wear.joint_angles(wear, features)
+        images, by_shape, by_joints = self.geometry.linearise(shape, joints)
+        slopes = np.empty((self.size, poses, self.dims))
+        by_point = np.eye(self.dims)[:, None]
+        if self.residual:
+            waves = self._waves(self.residual, features)
+            images = images + self.residual.shifts(rest, waves)
+        if self.geometry.planar:
+            projected, by_camera = Camera.of(lens).linearise(as_complex(images))
+            images, by_point = as_pairs(projected), as_pairs(by_camera[:2])
+            by_shape, by_joints = _through(by_camera, by_shape), _through(by_camera, by_joints)
+            slopes[self.parts[2]] = as_pairs(by_camera[2:])
+        slopes[self.parts[1]] = by_shape
+        if self.residual:
+            _outer(waves[:, None], by_point, slopes[self.parts[3]])
+        _outer(features, by_joints * self.wear.units[:, None, None], slopes[1 : len(wear)])
+        if velocities is None or not velocities.any():
+            slopes[0] = 0.0
+        else:  # The residual's own slope is left out: it is a thousandth of this.
+            speeds = self.wear.slopes(wear, features) * velocities.T
+            slopes[0] = -np.einsum("jn,jnd->nd", speeds, by_joints)
+        return images, slopes
+
+    def misses(self, values: Array, rows: Rows) -> Array:
+        """Seen minus predicted images."""
+        angles, directions, velocities, hands = columns(rows, self.joints)
+        return self._seen(hands) - self.images(values, angles - values[0] * velocities, directions)
+
+    def linearise(self, values: Array, rows: Rows) -> tuple[Array, Array]:
+        """`misses`, and the derivatives of the predictions (values, poses * dims)."""
+        angles, directions, velocities, hands = columns(rows, self.joints)
+        angles = angles - values[0] * velocities
+        images, slopes = self.by_values(values, angles, directions, velocities)
+        return self._seen(hands) - images, slopes.reshape(self.size, -1)
+
+    def state(self) -> State:
+        return {
+            "geometry": self.geometry.state(),
+            "origin": self.origin.copy(),
+            "scale": self.scale,
+            "spans": self.wear.spans.copy(),
+            "detail": int(self.detail),
+        }
+
+    @classmethod
+    def from_state(cls, limits: Array, options: ModelOptions, state: State) -> "Model":
+        return cls(
+            geometry_class(limits, options).from_state(limits, options, state["geometry"]),
+            np.array(state["origin"], dtype=float).reshape(options.dims),
+            float(state["scale"]),
+            np.array(state["spans"], dtype=float).reshape(limits.shape),
+            options,
+            Detail(state["detail"]),
+        )
+
+    def _seen(self, hands: Array) -> Array:
+        farthest = _FARTHEST * self.scale
+        return np.minimum(np.maximum(hands - self.origin, -farthest), farthest) / self.scale
+
+    def _waves(self, residual: Residual, features: Array) -> Array:
+        return residual.features(features[GAIN] / self.wear.halves[:, None])
+
+    def _project(self, values: Array, points: Array) -> Array:
+        if not self.geometry.planar:
+            return points
+        return as_pairs(Camera.of(values[self.parts[2]]).project(as_complex(points)))
+
+
+def _through(by_camera: camera.Complex, slopes: Array) -> Array:
+    """Derivatives of points, as derivatives of their images."""
+    return as_pairs(slopes[..., 0] * by_camera[0] + slopes[..., 1] * by_camera[1])
+
+
+def _outer(factors: Array, vectors: Array, out: Array) -> None:
+    """Write factors (a, b or 1, poses) times vectors (b, poses, dims) to out (a * b, poses, dims)."""
+    out = out.reshape(len(factors), len(vectors), *out.shape[1:])
+    for axis in range(out.shape[-1]):  # NumPy is slow when the innermost loop is this short
+        np.multiply(factors, vectors[..., axis], out=out[..., axis])

@@ -1,0 +1,102 @@
+"""Other explanations of the same samples: a fresh start, or a richer model. Evidence decides."""
+
+import numpy as np
+
+from arm_learning.models.learner import Array
+from arm_learning.models.options import ModelOptions
+from arm_learning.models.physics import camera
+from arm_learning.models.physics.fit import Fit
+from arm_learning.models.physics.geometry import Start, Work
+from arm_learning.models.physics.model import Model, geometry_class
+from arm_learning.models.physics.prior import Prior
+from arm_learning.models.physics.samples import Rows, columns, spread_out
+from arm_learning.models.physics.wear import Detail, Wear, working_spans
+
+_ROUNDS = 12
+_POOR_NOISE = 0.012  # in reaches
+_RICHER_MARGIN = 2.0  # nats
+
+
+def best_fit(
+    limits: Array, options: ModelOptions, detail: Detail, rows: Rows, lag: float, held: Fit | None
+) -> Work[Fit | None]:
+    """The most probable of the fit `held`, which is of the same rows, and of fresh starts."""
+    angles, _, velocities, hands = columns(rows, len(limits))
+    spans = working_spans(limits, options.prismatic, angles)
+    angles = Wear(spans, options.prismatic, Detail.IDEAL).unwrapped(angles - lag * velocities)
+    starts = yield from geometry_class(limits, options).starts(limits, options, angles, hands)
+    if held and held.weights[-8:].mean() < 0.4 and len(rows) >= 16:
+        newest = slice(len(rows) // 2, None)  # the arm may have changed before it was known
+        geometry = geometry_class(limits, options)
+        starts += (yield from geometry.starts(limits, options, angles[newest], hands[newest]))[:1]
+    starts = [start for start in starts if not (held and _nothing_new(held, start, spans))]
+    if not starts:
+        return held
+    # A tie goes to the fresh start, whose priors are centred on more samples.
+    best, least = held, (yield from held.improbability()) + 1 if held else np.inf
+    for start in starts:
+        model = Model(start.geometry, start.origin, start.scale, spans, options, detail)
+        values = np.zeros(model.size)
+        values[0], values[model.parts[1]] = lag, start.values
+        if start.geometry.planar:
+            values[model.parts[2]] = camera.IDENTITY
+        rival = Fit.unsolved(model, values, max(start.misfit, 0.003), rows)
+        yield from rival.settle(_ROUNDS)
+        cost = yield from rival.improbability()
+        if cost < least:
+            best, least = rival, cost
+    return best
+
+
+def is_healthy(fit: Fit) -> bool:
+    return fit.noise < _POOR_NOISE and fit.weights.mean() > 0.8
+
+
+def _nothing_new(held: Fit, start: Start, spans: Array) -> bool:
+    model = held.model
+    moved = np.linalg.norm(start.origin - model.origin) + abs(start.scale - model.scale)
+    return bool(
+        model.geometry.same_structure(start.geometry)
+        and moved < 0.25 * start.scale
+        and np.abs(spans - model.wear.spans).max() < 1
+        and is_healthy(held)
+    )
+
+
+def pattern_in_misses(fit: Fit) -> float:
+    """How alike the misses of neighbouring poses are, in standard deviations of chance."""
+    if fit.misses is None:
+        return 0.0
+    picked = spread_out(len(fit.rows), 256)
+    model, misses = fit.model, fit.misses[picked] / fit.noise
+    misses /= np.maximum(np.linalg.norm(misses, axis=1, keepdims=True) / 2.5, 1)
+    poses = model.wear.centred(fit.rows[picked, : model.joints]) / model.wear.halves[:, None]
+    closeness = poses.T @ poses
+    closeness -= closeness.diagonal() / 2
+    np.fill_diagonal(closeness, -np.inf)
+    agreement = np.einsum("nd,nd->n", misses, misses[closeness.argmax(axis=1)])
+    # Most neighbours are mutual, so their products count twice.
+    return float(agreement.sum() / np.sqrt(1.6 * agreement @ agreement + 1e-9))
+
+
+def richer_fit(plain: Fit, most_rounds: int) -> Work[Fit]:
+    """`plain` with the residual and fine ripple added, if the samples call for them."""
+    model = plain.model.with_detail(Detail.RICH)
+    places = np.concatenate([model.indices(group.name) for group in plain.model.groups])
+    values = np.zeros(model.size)
+    values[places] = plain.values
+    rich = Fit.unsolved(model, values, 1.5 * plain.noise, plain.rows)
+    prior: Prior = rich.prior
+    prior.centre[places], prior.spreads[places] = plain.prior.centre, plain.prior.spreads
+    prior.adapts[model.group_of[places]] = plain.prior.adapts[plain.model.group_of]
+    rich.recent = plain.recent.widened(places, model.size)
+    rich.legacy = plain.legacy.widened(places, model.size)
+    yield 0.5
+    yield from rich.settle(most_rounds, tolerance=0.5)
+    gain = (yield from plain.improbability()) - (yield from rich.improbability())
+    if gain < _RICHER_MARGIN:
+        return plain
+    # The summary was made without the new terms, and would hold the old ones where they were.
+    rich.recent = rich.recent.faded(0.01)
+    yield from rich.settle(2)
+    return rich

@@ -1,0 +1,74 @@
+"""A fit as plain state, and back."""
+
+import numpy as np
+
+from arm_learning.models.learner import Array, State
+from arm_learning.models.options import ModelOptions
+from arm_learning.models.physics.fit import Fit
+from arm_learning.models.physics.gaussian import Summary
+from arm_learning.models.physics.model import Model
+from arm_learning.models.physics.prior import Prior
+
+
+def fit_state(fit: Fit) -> State:
+    """The arrays are shared, since a fit never writes to them."""
+    return {
+        "model": fit.model.state(),
+        "values": fit.values,
+        "prior": {**fit.prior._asdict(), "adapts": fit.prior.adapts.astype(float)},
+        "noise": [fit.noise, fit.earlier_noise, float(fit.noise_freedom)],
+        "rows": fit.rows,
+        "weights": fit.weights,
+        "recent": {**fit.recent._asdict(), "samples": float(fit.recent.samples)},
+        "legacy": {**fit.legacy._asdict(), "samples": float(fit.legacy.samples)},
+        "precision": fit.precision,
+        "root": fit.root,
+    }
+
+
+def fit_from_state(limits: Array, options: ModelOptions, state: State) -> Fit:
+    model = Model.from_state(limits, options, state["model"])
+    size, groups, prior = model.size, len(model.groups), state["prior"]
+    rows = checked(state["rows"], -1, 3 * len(limits) + options.dims)
+    noise, earlier_noise, noise_freedom = checked(state["noise"], 3).tolist()
+    fit = Fit(
+        model=model,
+        values=checked(state["values"], size),
+        prior=Prior(
+            checked(prior["centre"], size),
+            checked(prior["spreads"], size),
+            checked(prior["usual"], groups),
+            checked(prior["adapts"], groups) > 0,
+        ),
+        noise=noise,
+        rows=rows,
+        weights=checked(state["weights"], len(rows)),
+        recent=_summary(state["recent"], size),
+        legacy=_summary(state["legacy"], size),
+        precision=checked(state["precision"], size, size),
+        root=checked(state["root"], size, size),
+        earlier_noise=earlier_noise,
+        noise_freedom=noise_freedom,
+        solved=True,
+    )
+    checked([*model.origin, model.scale, *model.wear.spans.flat], -1)
+    if min(noise, model.scale, *fit.prior.spreads, *model.wear.halves, len(rows)) <= 0:
+        raise ValueError("a scale, a spread or a count is not positive")
+    return fit
+
+
+def checked(numbers: object, *shape: int) -> Array:
+    """A finite array of this shape, or a ValueError."""
+    array = np.array(numbers, dtype=float, order="C").reshape(shape)
+    if not np.isfinite(array).all():
+        raise ValueError("a number is not finite")
+    return array
+
+
+def _summary(state: State, size: int) -> Summary:
+    return Summary(
+        checked(state["precision"], size, size),
+        checked(state["pull"], size),
+        checked(state["anchor"], size),
+        float(state["samples"]),
+    )

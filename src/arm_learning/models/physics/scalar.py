@@ -1,0 +1,187 @@
+"""The two-link model for one pose, in plain floats: NumPy's overhead would be twenty times this."""
+
+import math
+from cmath import phase, rect
+from collections.abc import Callable
+
+import numpy as np
+
+from arm_learning.models.learner import Array, Vector
+from arm_learning.models.physics import wear
+from arm_learning.models.physics.camera import Camera, as_complex
+from arm_learning.models.physics.model import Model
+from arm_learning.models.physics.two_link import TwoLink, sag, sag_slope
+
+_NO_DIRECTION = (0.0, 0.0)
+
+
+class ScalarTwoLink:
+    """Gives what `Model` gives at fixed values, and the inverse nearly in closed form."""
+
+    def __init__(self, model: Model, geometry: TwoLink, values: Array) -> None:
+        worn, shape, lens, rest = model.split(values)
+        self._model, self._values = model, values
+        self._origin, self._scale = complex(*model.origin.tolist()), model.scale
+        self._camera = Camera.of(lens)
+        self._rates = geometry.rates.ravel().tolist()
+        self._links = (geometry.upper, *shape.view(complex).tolist())
+        spans = model.wear.centres.tolist(), model.wear.halves.tolist()
+        terms = model.wear.table(worn).T.tolist()
+        self._joints = [
+            _Joint(*joint)
+            for joint in zip(terms, *spans, model.wear.wraps_at.tolist(), strict=True)
+        ]
+        self._residual = _residual_function(model, rest)
+
+    def hand(self, a: float, b: float, direction: Vector | None) -> complex:
+        side_a, side_b = direction or _NO_DIRECTION
+        first, second = self._joints
+        shoulder, elbow = first.angle(a, side_a), second.angle(b, side_b)
+        upper, fore, shoulder_sag, elbow_sag = self._links
+        r11, r12, r21, r22 = self._rates
+        forearm = fore * rect(1.0, r21 * shoulder + r22 * elbow)
+        rigid = upper * rect(1.0, r11 * shoulder + r12 * elbow) + forearm
+        point = rigid + sag(rigid, shoulder_sag) + sag(forearm, elbow_sag)
+        if self._residual:
+            point += self._residual(first.centred(a), second.centred(b))[0]
+        return self._origin + self._scale * self._camera.project(point)
+
+    def linearise(self, a: float, b: float, direction: Vector | None) -> Vector:
+        """x, y, dx/da, dx/db, dy/da, dy/db."""
+        side_a, side_b = direction or _NO_DIRECTION
+        first, second = self._joints
+        shoulder, slope_a = first.linearise(a, side_a)
+        elbow, slope_b = second.linearise(b, side_b)
+        upper, fore, shoulder_sag, elbow_sag = self._links
+        r11, r12, r21, r22 = self._rates
+        upper_arm = upper * rect(1.0, r11 * shoulder + r12 * elbow)
+        forearm = fore * rect(1.0, r21 * shoulder + r22 * elbow)
+        rigid = upper_arm + forearm
+        point = rigid + sag(rigid, shoulder_sag) + sag(forearm, elbow_sag)
+        by_upper, by_fore = 1j * upper_arm, 1j * forearm
+        by_upper += sag_slope(rigid, shoulder_sag, by_upper)
+        by_fore += sag_slope(rigid, shoulder_sag, by_fore) + sag_slope(forearm, elbow_sag, by_fore)
+        by_a = (r11 * by_upper + r21 * by_fore) * slope_a
+        by_b = (r12 * by_upper + r22 * by_fore) * slope_b
+        if self._residual:
+            shift, more_a, more_b = self._residual(first.centred(a), second.centred(b))
+            point, by_a, by_b = point + shift, by_a + more_a, by_b + more_b
+        shift, turn, skew, tilt, barrel, bulge, decentre = self._camera
+        mirrored = point.conjugate()
+        nearness = 1 / (1 + (tilt * mirrored).real)
+        u = (shift + turn * point + skew * mirrored) * nearness
+        u_mirrored = u.conjugate()
+        r = (u * u_mirrored).real
+        zoom = 1 + r * (barrel + bulge * r)
+        hand = self._origin + self._scale * (u * zoom + decentre * r)
+        nearness *= self._scale
+        by_r = (u * (barrel + 2 * bulge * r) + decentre) * 2
+        mirrored = by_a.conjugate()
+        by_a = (turn * by_a + skew * mirrored - u * (tilt * mirrored).real) * nearness
+        by_a = by_a * zoom + (by_a * u_mirrored).real * by_r
+        mirrored = by_b.conjugate()
+        by_b = (turn * by_b + skew * mirrored - u * (tilt * mirrored).real) * nearness
+        by_b = by_b * zoom + (by_b * u_mirrored).real * by_r
+        return hand.real, hand.imag, by_a.real, by_b.real, by_a.imag, by_b.imag
+
+    def guess_pair(self, x: float, y: float) -> list[Vector] | None:
+        """Both elbow branches, ignoring sag and encoder error."""
+        upper, fore = self._links[:2]
+        try:
+            point = self._camera.unproject((complex(x, y) - self._origin) / self._scale, 2)
+            near, far = abs(upper), abs(fore)
+            cosine = (abs(point) ** 2 - near * near - far * far) / (2 * near * far)
+            bend = math.acos(1.0 if cosine > 1 else cosine if cosine > -1 else -1.0)
+            lead = phase(near + rect(far, bend))
+            heading = phase(point / upper)
+            to_readings = self._to_readings
+            return [to_readings(heading - lead, bend), to_readings(heading + lead, -bend)]
+        except (ArithmeticError, ValueError):
+            return None
+
+    def guess(self, targets: Array) -> Array:
+        """`guess_pair` for many targets: (2, targets, 2)."""
+        upper, fore = self._links[:2]
+        near, far = abs(upper), abs(fore)
+        with np.errstate(all="ignore"):
+            points = as_complex(self._model.to_plane(self._values, targets, rounds=2))
+            cosines = (np.abs(points) ** 2 - near * near - far * far) / (2 * near * far)
+            bends = np.arccos(np.clip(cosines, -1, 1)) * [[1.0], [-1.0]]
+            headings = np.angle(points / upper) - np.angle(near + far * np.exp(1j * bends))
+            return np.nan_to_num(np.stack(self._to_readings(headings, bends), axis=-1))
+
+    def _to_readings(self, heading, bend):  # type: ignore[no-untyped-def]
+        """Readings near the middle of the ranges that give this upper arm's heading and bend."""
+        r11, r12, r21, r22 = self._rates
+        first, second = self._joints
+        fore_heading = heading + bend - phase(self._links[1] / self._links[0])
+        heading = heading - r11 * first.middle - r12 * second.middle
+        fore_heading = fore_heading - r21 * first.middle - r22 * second.middle
+        if r12:  # the elbow is listed first
+            b = ((heading + math.pi) % math.tau - math.pi) / r12
+            a = ((fore_heading - r22 * b + math.pi) % math.tau - math.pi) / r21
+        else:
+            a = ((heading + math.pi) % math.tau - math.pi) / r11
+            b = ((fore_heading - r21 * a + math.pi) % math.tau - math.pi) / r22
+        return first.centre + a / first.gain, second.centre + b / second.gain
+
+
+class _Joint:
+    """One column of `Wear`, as a cubic and a complex polynomial."""
+
+    __slots__ = ("centre", "gain", "middle", "_wraps_at", "_cubic", "_waves")
+
+    def __init__(self, terms: list[float], centre: float, half: float, wraps_at: float) -> None:
+        offset, gain, backlash, square, cube = (terms + [0.0] * 3)[: wear.FIRST_HARMONIC]
+        self.centre, self._wraps_at = centre, wraps_at
+        self.middle, self.gain = centre + offset, 1 + gain
+        self._cubic = (
+            self.middle - square / 3,
+            self.gain - 0.6 * cube / half,
+            square / half**2,
+            cube / half**3,
+            backlash,
+        )
+        rows = range(len(terms) - 2, wear.FIRST_HARMONIC - 1, -2)
+        self._waves = [complex(terms[row], -terms[row + 1]) for row in rows]
+
+    def centred(self, reading: float) -> float:
+        t = reading - self.centre
+        return t if -self._wraps_at <= t <= self._wraps_at else math.remainder(t, math.tau)
+
+    def angle(self, reading: float, side: float) -> float:
+        t = self.centred(reading)
+        c0, c1, c2, c3, backlash = self._cubic
+        turn, ripple = rect(1.0, t), 0j
+        for wave in self._waves:
+            ripple = (ripple + wave) * turn
+        return c0 + t * (c1 + t * (c2 + t * c3)) + ripple.real - backlash * side
+
+    def linearise(self, reading: float, side: float) -> tuple[float, float]:
+        t = self.centred(reading)
+        c0, c1, c2, c3, backlash = self._cubic
+        turn, ripple, weighted = rect(1.0, t), 0j, 0j
+        for wave in self._waves:
+            ripple = (ripple + wave) * turn
+            weighted = weighted * turn + ripple
+        angle = c0 + t * (c1 + t * (c2 + t * c3)) + ripple.real - backlash * side
+        return angle, c1 + t * (2 * c2 + 3 * t * c3) - weighted.imag
+
+
+def _residual_function(
+    model: Model, values: Array
+) -> Callable[[float, float], list[complex]] | None:
+    """The residual and its two slopes, from the centred readings."""
+    if model.residual is None:
+        return None
+    frequencies = model.residual.frequencies / model.wear.halves
+    cosines, sines = values.view(complex).reshape(-1, 2).T
+    weights = np.empty((2 * len(cosines), 3), dtype=complex)
+    weights[0::2] = np.column_stack([cosines, frequencies * sines[:, None]])
+    weights[1::2] = np.column_stack([sines, -frequencies * cosines[:, None]])
+    pairs, turns = weights.view(float), 1j * frequencies
+
+    def residual(a: float, b: float) -> list[complex]:
+        return np.exp(turns.dot((a, b))).view(float).dot(pairs).view(complex).tolist()
+
+    return residual

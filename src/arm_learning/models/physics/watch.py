@@ -1,0 +1,129 @@
+"""Notices a change, and keeps its cause under review until enough samples have settled it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from arm_learning.models.learner import Alarm
+from arm_learning.models.physics import changes, rivals
+from arm_learning.models.physics.estimator import Estimator
+from arm_learning.models.physics.fit import Fit
+from arm_learning.models.physics.geometry import Work
+from arm_learning.models.physics.samples import Rows, spread_out
+from arm_learning.models.physics.wear import Detail
+
+_MOST_ROWS = 16  # in one diagnosis
+_REVIEW_ENDS = 100  # samples after a change
+_LOST_AFTER = 16  # unexplained misses in a row
+_LOST = Alarm("unknown", "the hand does not follow the model, and no one change explains it")
+
+
+class Watch:
+    """Acts on runs of misses. It calls `report` with each new account of a change."""
+
+    def __init__(self, estimator: Estimator, report: Callable[[Alarm, bool], None]) -> None:
+        self._estimator, self._report = estimator, report
+        self._before: Fit | None = None  # the fit from before a change that is under review
+        self._verdict: changes.Verdict | None = None
+        self._next_review = 0
+        self._alarmed = False
+        self._unexplained: list[Rows] = []
+
+    def forget(self) -> None:
+        """End any review, and accept the present fit."""
+        self._before = self._verdict = None
+
+    def all_is_well(self) -> None:
+        """The fit predicts again."""
+        self._unexplained = []
+
+    def investigate(self, suspects: Rows) -> Work[bool]:
+        """Look into a run of misses, which has not been learned. True if it now is."""
+        fit = self._estimator.fit
+        assert fit is not None
+        if self._before is not None:
+            if (yield from _share_missed(self._before, suspects)) < 0.3:
+                self._estimator.adopt(self._before.copy(), established=True)  # it has gone again
+                self.forget()
+                return False
+            since = np.concatenate([fit.rows, suspects])
+            if (yield from self._reconsider(since, must_explain=len(suspects))):
+                return True
+        earlier = np.concatenate([*self._unexplained, suspects])
+        for rows in (earlier[-_MOST_ROWS:], suspects)[: 1 + bool(self._unexplained)]:
+            verdict = yield from changes.diagnose(fit, rows)
+            if verdict:
+                self._before, self._alarmed, self._unexplained = fit.copy(), False, []
+                yield from self._accept(verdict, rows)
+                return True
+        if (yield from _share_missed(fit, suspects, far=True)) > 0.7:
+            return (yield from self._when_lost(earlier, len(earlier) - len(suspects)))
+        return False
+
+    def review(self) -> Work[None]:
+        """After an update, ask again what changed, now that there are more samples."""
+        fit = self._estimator.fit
+        if self._before is not None and fit is not None and len(fit.rows) >= self._next_review:
+            if len(fit.rows) > _REVIEW_ENDS:
+                self.forget()
+            else:
+                yield from self._reconsider(fit.rows)
+
+    def _reconsider(self, rows: Rows, must_explain: int = 0) -> Work[bool]:
+        assert self._before is not None and self._verdict is not None
+        self._next_review = round(1.4 * len(rows))
+        newest = np.arange(len(rows) - min(must_explain, 6), len(rows))
+        picked = np.append(spread_out(len(rows) - len(newest), _MOST_ROWS - len(newest)), newest)
+        verdict = yield from changes.diagnose(self._before, rows[picked])
+        if verdict is None or (must_explain and verdict.weights[-len(newest) :].mean() < 0.7):
+            return False
+        if must_explain or ((verdict.jumps > 0) != (self._verdict.jumps > 0)).any():
+            yield from self._accept(verdict, rows)
+        else:
+            self._announce(verdict)
+        return True
+
+    def _accept(self, verdict: changes.Verdict, rows: Rows) -> Work[None]:
+        assert self._before is not None
+        self._announce(verdict)
+        self._next_review = round(1.4 * len(rows))
+        fit = yield from changes.after_change(self._before, verdict, rows)
+        self._estimator.adopt(fit, established=True)
+
+    def _announce(self, verdict: changes.Verdict) -> None:
+        self._verdict = verdict
+        if verdict.alarm:
+            self._report(verdict.alarm, not self._alarmed)
+            self._alarmed = True
+
+    def _when_lost(self, rows: Rows, counted: int) -> Work[bool]:
+        """Nothing explains the misses. Say so, and start again if they make an arm of their own."""
+        estimator = self._estimator
+        self._unexplained = [rows[-estimator.capacity :]]
+        if counted < _LOST_AFTER <= len(rows):
+            self._report(_LOST, True)
+        if len(rows) < _LOST_AFTER or len(rows) // _LOST_AFTER == counted // _LOST_AFTER:
+            return False
+        assert estimator.fit is not None
+        detail, lag = min(estimator.most_detail, Detail.WORN), estimator.fit.values[0]
+        fit = yield from rivals.best_fit(
+            estimator.limits, estimator.options, detail, rows, lag, None
+        )
+        if fit is None or not rivals.is_healthy(fit) or not _moves(fit):
+            return False
+        estimator.adopt(fit, established=False)
+        self._unexplained = []
+        self.forget()
+        return True
+
+
+def _share_missed(fit: Fit, rows: Rows, far: bool = False) -> Work[float]:
+    squares = yield from fit.squared_misses(fit.values, rows)
+    limit = max(10 * fit.noise, 0.02) if far else 5 * max(fit.noise, changes.LEAST_MISS)
+    return float(np.mean(squares > limit**2))
+
+
+def _moves(fit: Fit) -> bool:
+    """Whether the hand of `fit` travelled far beyond its noise, which a stuck tracker's does not."""
+    hands = fit.rows[fit.weights > 0.5, -fit.model.dims :] / fit.model.scale
+    return bool(hands.std(axis=0).max() > max(20 * fit.noise, 0.1))
