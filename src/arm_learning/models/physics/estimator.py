@@ -60,15 +60,19 @@ class Estimator:
             return
         full = len(fit.rows) >= self.capacity
         overfull = len(fit.rows) + len(rows) > 1.5 * self.capacity
-        doubtful = not plan.established and (surprised or plan.seen >= plan.next_start)
+        # A fresh start competes for as long as it can be given every sample.
+        restarts = not (fit.recent.samples or fit.legacy.samples) or not plan.established
+        doubtful = restarts and (surprised or plan.seen >= plan.next_start)
         if not (doubtful or overfull or plan.seen >= plan.next_refit):
             notable = fit.model.size / (2 * self.capacity) if full and plan.established else None
             if len(rows):
                 yield from fit.absorb(rows, notable)
+            if fit.overshot:
+                yield from fit.settle(4)
             return
         fit.remember(rows)
         plan.next_refit = plan.after(0.1 if len(fit.rows) < 60 else 1.0 if full else 0.4)
-        yield from fit.settle(4)
+        yield from fit.settle(6)
         if doubtful and fit.weights[-4:].mean() < 0.5:
             yield from self._loosen(fit)
         if doubtful and (plan.seen >= plan.next_start or fit.weights[-4:].mean() < 0.5):
@@ -108,8 +112,8 @@ class Estimator:
         self.fit, self.schedule = fit, Schedule(seen=len(fit.rows), established=established)
 
     def _start_afresh(self, rows: Rows) -> Work[None]:
-        self.schedule.next_start = self.schedule.after(0.35)
-        detail = min(self.most_detail, Detail.WORN)
+        self.schedule.next_start = self.schedule.after(1.0 if self.schedule.established else 0.4)
+        held, detail = self.fit, min(self.most_detail, Detail.WORN)
         lag = self.fit.prior.centre[0] if self.fit else self.first_lag
         if self.fit and self.fit.recent.samples:  # A rival could not be given those samples.
             if rivals.is_healthy(self.fit):
@@ -121,6 +125,8 @@ class Estimator:
         )
         if self.fit:
             self.unfitted = rows[:0]
+        if self.fit is not held:
+            self.schedule.established = False
 
     def _loosen(self, fit: Fit) -> Work[None]:
         """The newest rows are all refused: see whether a less certain fit can take them in."""
@@ -160,7 +166,9 @@ class Estimator:
         if (np.ptp(angles, axis=0) < np.minimum(0.3 * np.ptp(self.limits, axis=1), 0.7)).any():
             return False
         mixed = angles[self._draw().integers(count, size=(24, joints)), np.arange(joints)]
-        return bool(fit.variances(mixed).mean() < max(2 * fit.noise, 0.002) ** 2)
+        hands = fit.rows[fit.weights > 0.5, -fit.model.dims :] / fit.model.scale
+        tolerance = min(max(2 * fit.noise, 0.002), 0.015 * hands.std(axis=0).max())
+        return bool(fit.variances(mixed).mean() < tolerance**2)
 
     def _draw(self) -> np.random.Generator:
         return np.random.default_rng(self.schedule.seen)

@@ -17,7 +17,6 @@ from arm_learning.models.physics.prior import Prior
 from arm_learning.models.physics.samples import Rows
 
 _SLICE_MS = 1.0
-_SAFE_STEP = 0.03  # no value moves further without a check that the cost falls
 _WILD_MISS = 0.1  # in reaches: not worth remembering, once the model is known to be good
 
 
@@ -40,6 +39,7 @@ class Fit:
     root: Array  # covariance = root.T @ root
     earlier_noise: float = 0.0  # from before the last change,
     noise_freedom: float = 0.0  # and how many misses it is worth
+    overshot: bool = False  # whether the last step was too long for its linearisation
     solved: bool = False  # whether `root` reflects the rows
     misses: Array | None = None  # of the rows, as of the last `iterate`
     leverages: Array | None = None  # likewise: variance of each prediction, over the noise's
@@ -85,7 +85,12 @@ class Fit:
         leverages = np.concatenate([part[2] for part in parts])
         squares = np.einsum("nd,nd->n", misses, misses)
         noise, prior, change = self.noise, self.prior, math.inf
-        if self.solved:
+        if not self.solved:
+            weights = robust.trust(squares / noise**2, dims)
+        elif self.overshot:  # The misses are the last step's error, and say nothing of the noise.
+            newcomers = robust.trust(squares / (noise**2 * (1 + leverages)), dims)
+            weights = np.where(self.weights > 0, self.weights, newcomers)
+        else:
             noise, weights = self._reweigh(squares, leverages)
             prior = prior.adapted(model, values, np.einsum("ij,ij->j", self.root, self.root))
             change = max(
@@ -93,8 +98,6 @@ class Fit:
                 np.abs(np.log(prior.spreads / self.prior.spreads)).max() / 0.35,
                 float((self.weights - weights).max()) / 0.3,
             )
-        else:
-            weights = robust.trust(squares / noise**2, dims)
         background = self.legacy.plus(self.recent) if self.legacy.samples else self.recent
         precision = background.precision.copy()
         precision.flat[:: model.size + 1] += prior.spreads**-2.0
@@ -104,27 +107,45 @@ class Fit:
             precision += said.precision
             pull += said.pull
             yield self._milliseconds(len(part_misses)) / 3
-        root = yield from covariance_root(precision)
-        step = (root @ pull) @ root
-        stride = np.abs(step).max()
-        if stride > _SAFE_STEP:
-            before = (
-                weights @ squares / (2 * noise**2) + prior.cost(values) + background.cost(values)
+        new = self.copy()
+        new.prior, new.noise, new.weights, new.precision = prior, noise, weights, precision
+        new.root = yield from covariance_root(precision)
+        new.misses, new.leverages, new.solved = misses, leverages, True
+        yield from new._step((new.root @ pull) @ new.root, [part[1] for part in parts], background)
+        vars(self).update(vars(new))
+        return math.inf if self.overshot else change
+
+    def _step(self, step: Array, slopes: list[Array], background: Summary) -> Work[None]:
+        """Take `step`, or as much of it as lowers the cost, bent to follow a curved valley."""
+        start, misses, scales = self.values, self.misses, self.weights[:, None] / self.noise**2
+        assert misses is not None
+        self.values, self.overshot = start + step, False
+        if np.abs(step).max() ** 2 < self.noise:
+            return
+
+        def cost(values: Array, left: Array) -> float:
+            return (
+                np.vdot(scales * left, left) / 2 + self.prior.cost(values) + background.cost(values)
             )
-            for _ in range(6):
-                trial = values + step
-                squares = yield from self.squared_misses(trial, self.rows)
-                cost = weights @ squares / (2 * noise**2) + prior.cost(trial)
-                if cost + background.cost(trial) <= before + 1:
-                    break
-                step = step / 3
-            else:
-                step = np.zeros_like(step)
-        self.values, self.prior, self.noise, self.weights = values + step, prior, noise, weights
-        self.precision, self.root, self.solved = precision, root, True
-        self.misses, self.leverages = misses, leverages
-        # The step's second-order error, against the noise.
-        return max(change, stride * stride / noise)
+
+        before = cost(start, misses)
+        gained = np.concatenate([step @ part for part in slopes]).reshape(misses.shape)
+        for share in (1.0, 0.3, 0.1, 0.03):
+            trial, hoped = start + share * step, misses - share * gained
+            left = yield from self.misses_of(trial, self.rows)
+            if share == 1 and np.vdot(scales * (left - hoped), left - hoped) < 2:
+                return
+            errors = scales * (left - hoped)
+            parts = zip(slopes, self._slices(len(misses)), strict=True)
+            pull = sum(part @ errors[rows].ravel() for part, rows in parts)
+            trial = trial + (self.root @ pull) @ self.root
+            left = yield from self.misses_of(trial, self.rows)
+            after = cost(trial, left)
+            if after < before:
+                self.values, self.misses = trial, left
+                self.overshot = min(before - after, after - cost(start + step, misses - gained)) > 2
+                return
+        self.values = start
 
     def absorb(self, rows: Rows, notable: float | None = None) -> Work[None]:
         """Learn new rows in one linear step, leaving the old ones as they were linearised.
@@ -151,7 +172,8 @@ class Fit:
             yield self._milliseconds(len(misses))
         precision = self.precision + new.precision
         root = yield from covariance_root(precision)
-        self.values = self.values + (root @ new.pull) @ root
+        step = (root @ new.pull) @ root
+        self.values, self.overshot = self.values + step, np.abs(step).max() ** 2 > 2 * self.noise
         self.precision, self.root, self.recent = precision, root, unremembered
         self.remember(np.concatenate(kept_rows), np.concatenate(kept_weights))
 
@@ -188,13 +210,16 @@ class Fit:
         if self.misses is not None and self.leverages is not None:
             self.misses, self.leverages = self.misses[kept], self.leverages[kept]
 
-    def squared_misses(self, values: Array, rows: Rows) -> Work[Array]:
-        squares = np.empty(len(rows))
+    def misses_of(self, values: Array, rows: Rows) -> Work[Array]:
+        misses = np.empty((len(rows), self.model.dims))
         for part in self._slices(len(rows)):
-            misses = self.model.misses(values, rows[part])
-            squares[part] = np.einsum("nd,nd->n", misses, misses)
-            yield self._milliseconds(len(misses)) / 3
-        return squares
+            misses[part] = self.model.misses(values, rows[part])
+            yield self._milliseconds(len(misses[part])) / 3
+        return misses
+
+    def squared_misses(self, values: Array, rows: Rows) -> Work[Array]:
+        misses = yield from self.misses_of(values, rows)
+        return np.einsum("nd,nd->n", misses, misses)
 
     def improbability(self) -> Work[float]:
         """Minus the log evidence, for comparing fits of the same rows."""
