@@ -18,7 +18,7 @@ from arm_learning.offline.task_flags import ARM_METHODS, add_task_flags, choose_
 from arm_learning.offline.training import Task
 from arm_learning.storage import atomic, bags
 
-_LISTED_NUMBERS = 32
+_LONGEST_LIST = 280  # characters
 _POOR = 0.3  # of the hands' spread
 
 
@@ -90,7 +90,7 @@ def _remark_on(misses: Array, task: Task, args: argparse.Namespace) -> None:
         return
     if task.data.is_curve:
         return
-    wild = training.looks_wild(misses)
+    wild = misses > training.WILD * np.median(misses)
     if np.median(misses) > _POOR * np.linalg.norm(task.data.hands.std(axis=0)):
         tell(
             "the model explains little of the hand's movement: check the columns, their order "
@@ -122,10 +122,11 @@ def _described(parameters: dict[str, Any], indent: str = "  ") -> Iterator[str]:
         if isinstance(value, dict) and set(value) != {"value", "standard_error"}:
             yield f"{indent}{name}:"
             yield from _described(value, indent + "  ")
-        elif (count := _count(value)) > _LISTED_NUMBERS:
-            yield f"{indent}{name}: {count} values (see --json)"
-        else:
-            yield f"{indent}{name}: {_text(value, 15 if name == 'coefficients' else 6)}"
+            continue
+        text = _text(value, 15 if name == "coefficients" else 6)
+        if isinstance(value, list) and len(text) > _LONGEST_LIST:
+            text = f"{_count(value)} values (see --json)"
+        yield f"{indent}{name}: {text}"
 
 
 def _count(value: Any) -> int:

@@ -32,6 +32,8 @@ def run(args: argparse.Namespace) -> int:
         inputs = queries.choose_columns(
             table, "--inputs", source.inputs, saved.inputs, column_choice.joint_columns
         )
+        if not source.inputs:
+            _check_no_more_joints([table.columns[i] for i in inputs], table.columns)
         sided = column_choice.companions(table, inputs, "direction")
         rows = queries.read_rows(table, inputs + sided)
         columns = [table.columns[i] for i in inputs] if table.has_header else None
@@ -56,6 +58,14 @@ def run(args: argparse.Namespace) -> int:
         document["uncertainty"] = spread[0]
     queries.answer(args, headings, [*np.hstack([rows[:, :joints], hands, *spread]).T], document)
     return 0
+
+
+def _check_no_more_joints(chosen: list[Column], columns: list[Column]) -> None:
+    """Poses with a theta3 are not for a model of theta1 and theta2."""
+    families = {column.joint[0] for column in chosen if column.joint}
+    joints = sum(column.joint[0] in families for column in columns if column.joint)
+    if joints > len(chosen):
+        raise InputError(f"it has {joints} joints, but the model has {len(chosen)}; see --inputs")
 
 
 def _as_learned(

@@ -52,10 +52,9 @@ def compare(
         causes = "".join(f"\n  {method}: {cause}" for method, cause in skipped.items())
         raise InputError(f"no method could learn from these samples:{causes}")
     # A wild detection is missed by all alike, and would hide every difference between them.
-    best = min(trials, key=lambda trial: float(np.median(trial.misses)))
-    missed_by_all = training.looks_wild(best.misses)
-    missed_by_all &= np.min([trial.misses for trial in trials], axis=0) > best.misses / 2
-    sound = ~missed_by_all if not task.data.is_curve else np.ones_like(missed_by_all)
+    usual_miss = min(float(np.median(trial.misses)) for trial in trials)
+    least_misses = np.min([trial.misses for trial in trials], axis=0)
+    sound = (least_misses <= training.WILD * usual_miss) | task.data.is_curve
     on_curves = sound[_curve_tests(folds[0])]
     goal = goal or GOAL_FACTOR * min(rms(trial.misses[sound]) for trial in trials)
     standings = []
@@ -97,8 +96,10 @@ def _trial(task: Task, folds: Sequence[Fold], progress: Progress) -> Trial:
     )
     for first, end in zip([0, *counts], counts, strict=False):
         started = time.thread_time()
-        for sample in samples[first:end]:
-            model.learn(*sample)
+        with training.refusing_divergence(model):
+            for sample in samples[first:end]:
+                model.forward(sample[0], sample[2])  # some methods put work off until asked
+                model.learn(*sample)
         seconds += time.thread_time() - started
         curve.append(training.misses(model, tests))
         progress.advance(_CURVE_POINTS / len(counts))

@@ -28,7 +28,7 @@ class SavedModel(NamedTuple):
     @classmethod
     def load(cls, path: PathLike) -> "SavedModel":
         """A model that the node or `ArmModel.save` wrote gets the usual names."""
-        model, extras = checkpoints.load_with_extras(path, ArmModel.from_state)
+        model, extras = checkpoints.load_with_extras(path, ArmModel.from_saved_state)
         joints = len(model.limits)
         if "columns" not in extras:
             return cls(

@@ -18,7 +18,7 @@ from arm_learning.offline.training import Task
 from arm_learning.storage import bags
 from arm_learning.storage.column_names import DEGREES
 from arm_learning.storage.dataset import Dataset, extent
-from arm_learning.storage.run_log import SAMPLES
+from arm_learning.storage.run_log import SAMPLES, find_run
 from arm_learning.storage.sample_tables import read_samples
 from arm_learning.storage.source_options import SourceOptions
 from arm_learning.storage.tables import open_table
@@ -30,7 +30,7 @@ _ROWS_FOR_ALL_FOLDS = 1000
 
 def add_task_flags(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
     parser.add_argument(
-        "data", metavar="DATA", type=Path, help="a table, a ROS 2 bag or a run's folder"
+        "data", metavar="DATA", type=_data_path, help="a table, a ROS 2 bag or a run's folder"
     )
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     SourceOptions.add_flags(parser)
@@ -72,6 +72,14 @@ def choose_folds(task: Task, asked: int | None) -> list[held_out.Fold]:
     return held_out.split(task.data, count) if count else []
 
 
+def _data_path(text: str) -> Path:
+    """A run's folder, or one that holds runs, stands for the latest run's table."""
+    path = Path(text)
+    if path.is_dir() and not bags.is_bag(path) and (find_run(path) / SAMPLES).exists():
+        return find_run(path) / SAMPLES
+    return path
+
+
 def _read(
     path: Path, source: SourceOptions, options: ModelOptions, dims: int | None, periodic: bool
 ) -> Dataset:
@@ -79,9 +87,7 @@ def _read(
         with bags.open_bag(path, source) as bag, Progress("replaying", bag.size) as progress:
             return bag.read_samples(dims, tell, progress.advance)
     if path.is_dir():
-        if not (path / SAMPLES).exists():
-            raise InputError(f"{path} is neither a bag nor a run's folder with a {SAMPLES}")
-        path = path / SAMPLES
+        raise InputError(f"{path} is neither a bag nor a run's folder with a {SAMPLES}")
     with (
         open_table(path, source.decimal_mark, source.encoding) as table,
         Progress("reading", table.size) as progress,

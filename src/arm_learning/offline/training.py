@@ -1,7 +1,10 @@
 """Fits a method to a `Dataset`, and measures its error on held-out samples."""
 
+import contextlib
 import dataclasses
 import math
+import warnings
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +18,7 @@ from arm_learning.offline.held_out import Fold, thinned
 from arm_learning.storage.dataset import Dataset
 
 MAX_FOLD_TRAINING = 50_000
-_WILD = 10.0  # times the median miss
+WILD = 10.0  # times the median miss: a detection that is missed by more was probably wrong
 
 
 class Task(NamedTuple):
@@ -42,13 +45,22 @@ def fit(task: Task, rows: np.ndarray | slice = slice(None)) -> ArmModel:
                 f"too few points: a polynomial of degree {options.degree} has {terms} "
                 f"coefficients, but there are only {distinct} distinct points; lower --degree"
             )
-    model.fit(data.angles, data.hands, data.directions, data.velocities)
-    alarm = model.learner.alarm
-    if alarm and alarm.kind == "diverged":
-        raise InputError(alarm.message)
+    with refusing_divergence(model):
+        model.fit(data.angles, data.hands, data.directions, data.velocities)
     if not np.isfinite(model.forward(data.angles[:100])).all():
         raise InputError(f"too few poses: {options.method} learned nothing from these {len(data)}")
     return model
+
+
+@contextlib.contextmanager
+def refusing_divergence(model: ArmModel) -> Iterator[None]:
+    """Turns the warning of a step that diverged into an `InputError`."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*diverged")
+        yield
+    alarm = model.learner.alarm
+    if alarm and alarm.kind == "diverged":
+        raise InputError(alarm.message)
 
 
 def misses(model: ArmModel, data: Dataset) -> Array:
@@ -67,7 +79,3 @@ def fold_misses(task: Task, fold: Fold) -> Array:
 
 def rms(distances: Array) -> float:
     return float(np.sqrt(np.mean(distances**2))) if len(distances) else math.nan
-
-
-def looks_wild(distances: Array) -> np.ndarray:
-    return distances > _WILD * np.median(distances)

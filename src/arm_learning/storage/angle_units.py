@@ -39,8 +39,9 @@ def to_radians(
             )
         return np.radians(values)
     if largest > plausible and not options.radians:
+        rename = "" if column.name.isdigit() else f" or name it {column.name}_deg"
         raise InputError(
-            f"column {column.heading} reaches {largest:g}, which looks like degrees. Add --degrees "
-            f"or name it {column.name}_deg; or add --radians to take the numbers as they are"
+            f"column {column.heading} reaches {largest:g}, which looks like degrees. Add --degrees"
+            f"{rename}; or add --radians to take the numbers as they are"
         )
     return values

@@ -35,13 +35,11 @@ def is_bag_file(path: Path) -> bool:
 
 
 def files_of(path: Path) -> list[Path]:
-    """Every file that is read for `path`, be it a table, a bag or a run's folder."""
+    """Every file that is read for `path`, be it a table or a bag."""
     folder = path.parent if path.name == "metadata.yaml" else path
     if not folder.is_dir():
         return [path, path.with_name("metadata.yaml")] if is_bag_file(path) else [path]
-    return [
-        file for file in folder.iterdir() if {".db3", ".mcap", ".yaml", ".csv"} & {*file.suffixes}
-    ]
+    return [file for file in folder.iterdir() if {".db3", ".mcap", ".yaml"} & {*file.suffixes}]
 
 
 @contextlib.contextmanager

@@ -28,8 +28,8 @@ def sample_columns(table: Table, options: SourceOptions) -> tuple[list[int], lis
         if len(free) + len(inputs) + len(outputs) == 4 and {len(inputs), len(outputs)} <= {0, 2}:
             return inputs or free[:2], outputs or free[-2:]
         raise InputError(
-            f"it has {len(table.columns)} columns and no header; number the ones to use, as in "
-            "--inputs 1..3 --outputs 4,5"
+            f"it has {len(table.numeric)} columns of numbers and no header; number the ones to "
+            "use, as in --inputs 1..3 --outputs 4,5"
         )
     outputs = outputs or hand_columns(table, None, taken=inputs)
     return inputs or joint_columns(table, None, taken=outputs), outputs
@@ -54,8 +54,6 @@ def joint_columns(table: Table, count: int | None, taken: Sequence[int] = ()) ->
     family = "theta" if "theta" in families else next(iter(families))
     found = families[family]
     first = 0 if 0 in found else 1
-    if count is not None and len(found) > count:
-        raise InputError(f"it has {len(found)} joints, but the model has {count}; see --inputs")
     numbers = range(first, first + (count or max(max(found) + 1 - first, 2)))
     return [_only(table, found.get(n, []), f"{family}{n}", "--inputs") for n in numbers]
 
@@ -135,6 +133,8 @@ def _missing(table: Table, name: str, flag: str) -> InputError:
 
 def _measured(table: Table) -> list[int]:
     """The numeric columns, apart from times and counters unless those are all that there is."""
+    if len(table.columns) == 2 and table.has_header:
+        return [0, 1]  # reading them will say what is wrong with either
     measured = [i for i in table.numeric if not table.columns[i].is_bookkeeping]
     return measured if len(measured) > 1 or len(table.numeric) > 2 else table.numeric
 

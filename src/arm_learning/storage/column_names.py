@@ -71,6 +71,11 @@ class Column(NamedTuple):
     def is_bookkeeping(self) -> bool:
         return self.is_time or self.key in _COUNTERS
 
+    def without_unit(self, cell: str) -> str:
+        """`12.5` for a cell `12.5 mm`, if that is this column's unit."""
+        number, _, unit = cell.replace("°", " °").strip().rpartition(" ")
+        return number if self.unit and known_unit(unit) == self.unit else cell
+
     def heading_in(self, unit: str) -> str:
         """A heading for this angle in `unit`. Radians go unsaid, unless it had another unit."""
         return self.name if unit == RADIANS and self.unit != DEGREES else f"{self.name}_{unit}"

@@ -1,17 +1,17 @@
 """A run's folder: its samples, learning curves and reaches as tables, and its model."""
 
-import csv
 import json
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from arm_learning.arm_model import ArmModel
 from arm_learning.control.events import Event, Reach, Sample, Score
 from arm_learning.errors import InputError
+from arm_learning.models.options import ModelOptions
 from arm_learning.storage import atomic
 from arm_learning.storage.column_names import AXES, log_headings
 from arm_learning.storage.log_file import LogFile
@@ -23,6 +23,9 @@ MAX_BYTES = {SAMPLES: 32 * 2**20, CURVES: 8 * 2**20, REACHES: 4 * 2**20}
 _FLUSH_SECONDS = 1.0
 _MAX_WAITING_EVENTS = 100_000
 _ROWS_A_WRITE = 200
+_MAX_ABOUT_BYTES = 2**20
+
+T = TypeVar("T")
 
 
 class RunLog:
@@ -102,30 +105,73 @@ class Run(NamedTuple):
     joints: tuple[str, ...] = ()
 
 
+def find_run(folder: Path) -> Path:
+    """`folder` if it is a run's, and else the latest run within it, as in a `state_dir`."""
+    if (folder / SAMPLES).exists():
+        return folder
+    inside = [*folder.glob(f"*/{ABOUT}"), *folder.glob(f"*/*/{ABOUT}")]
+    return max(inside, key=lambda about: about.stat().st_mtime).parent if inside else folder
+
+
 def read_run(folder: atomic.PathLike) -> Run:
     folder = Path(folder)
+    joints, dims = _read_about(folder)
+    columns, n = _columns(len(joints), dims), len(joints)
+
+    def sample(cells: list[str]) -> Sample:
+        time, *values = map(float, cells)
+        return Sample(time, values[:n], values[n : n + dims], values[-2 * n : -n], values[-n:])
+
+    def score(cells: list[str]) -> Score:
+        time, method, count, forward, inverse = cells
+        return Score(float(time), method, int(count), float(forward), float(inverse))
+
+    def reach(cells: list[str]) -> Reach:
+        time, *places, miss = map(float, cells[:-1])
+        return Reach(time, places[:dims], places[dims:], miss, int(cells[-1]))
+
+    return Run(
+        _read_log(folder / SAMPLES, columns[SAMPLES], sample),
+        _read_log(folder / CURVES, columns[CURVES], score),
+        _read_log(folder / REACHES, columns[REACHES], reach),
+        ArmModel.load(folder / MODEL) if (folder / MODEL).exists() else None,
+        joints,
+    )
+
+
+def _read_about(folder: Path) -> tuple[tuple[str, ...], int]:
     if not (folder / ABOUT).is_file():
         raise InputError(f"{folder} is not a run's folder: it has no {ABOUT}")
-    about = json.loads((folder / ABOUT).read_bytes())
-    n, d = len(about["joints"]), about["dims"]
-    samples, scores, reaches = [], [], []
-    for row in _rows(folder / SAMPLES):
-        time, *v = map(float, row)
-        samples.append(Sample(time, v[:n], v[n : n + d], v[n + d : 2 * n + d], v[2 * n + d :]))
-    for t, method, count, forward, inverse in _rows(folder / CURVES):
-        scores.append(Score(float(t), method, int(count), float(forward), float(inverse)))
-    for row in _rows(folder / REACHES):
-        time, *v = map(float, row)
-        reaches.append(Reach(time, v[:d], v[d : 2 * d], v[-2], int(v[-1])))
-    model = ArmModel.load(folder / MODEL) if (folder / MODEL).exists() else None
-    return Run(samples, scores, reaches, model, tuple(about["joints"]))
+    try:
+        with open(folder / ABOUT, "rb") as file:
+            about = json.loads(file.read(_MAX_ABOUT_BYTES))
+        joints = tuple(map(str, about["joints"]))
+        if not joints:
+            raise ValueError("it names no joints")
+        return joints, ModelOptions(dims=about["dims"]).dims
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InputError(f"{folder / ABOUT} is damaged ({error})") from error
 
 
-def _rows(path: Path) -> Iterator[list[str]]:
-    with open(path, newline="") as file:
-        rows = csv.reader(file)
-        width = len(next(rows, []))
-        yield from (row for row in rows if len(row) == width)
+def _read_log(path: Path, columns: list[str], parse: Callable[[list[str]], T]) -> list[T]:
+    if not path.exists():
+        return []
+    if path.stat().st_size > 2 * MAX_BYTES[path.name]:
+        raise InputError(f"{path} is larger than a run's log can be")
+    events = []
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        if file.readline().strip() not in ("", ",".join(columns)):
+            raise InputError(f"{path} has been changed: its header should be {','.join(columns)}")
+        for number, line in enumerate(file, start=2):
+            cells = line.split(",")
+            try:
+                if len(cells) != len(columns):
+                    raise ValueError(f"it has {len(cells)} cells, not {len(columns)}")
+                events.append(parse(cells))
+            except ValueError as error:
+                if line.strip() and line.endswith("\n"):  # a power cut can leave half a last row
+                    raise InputError(f"line {number} of {path} is damaged ({error})") from error
+    return events
 
 
 def _columns(joints: int, dims: int) -> dict[str, list[str]]:

@@ -37,7 +37,7 @@ class StateDir:
         if not os.path.lexists(self.model_path):
             return None
         try:
-            loaded = checkpoints.load_with_extras(self.model_path, ArmModel.from_state)
+            loaded = checkpoints.load_with_extras(self.model_path, ArmModel.from_saved_state)
         except InputError as error:
             self._errors.append(
                 f"{error}. It is kept as {self.set_aside()}; learning starts afresh"
@@ -80,6 +80,7 @@ class StateDir:
 
     def _save(self, model_state: Tree, extras: Tree | None) -> str | None:
         try:
+            ArmModel.from_saved_state(model_state)  # a save must open, to replace a good one
             if not self._may_replace:
                 self._move_model(self._kept_path())
             checkpoints.save(self.model_path, model_state, extras)

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+_TYPOGRAPHY = str.maketrans("−–－．，", "---.,")
+_OTHER_MARK = {".": ",", ",": "."}
 _SIGNED = re.compile(r"\((?P<bracketed>[\d.,].*)\)|(?P<trailed>[\d.,].*)-")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(
@@ -14,7 +16,7 @@ _EITHER_WAY = re.compile(r"\W*[1-9]\d{0,2}[.,]\d{3}\W*")
 
 
 class AmbiguousNumber(Exception):
-    """The cell's only mark may set off decimals or thousands, and the file does not show which."""
+    """The cell's mark may set off decimals or thousands, and the file does not show which."""
 
 
 def read_number(cell: str) -> float | None:
@@ -22,7 +24,7 @@ def read_number(cell: str) -> float | None:
     try:
         return None if "_" in cell else float(cell)
     except ValueError:
-        text = cell.strip().replace("−", "-").replace("–", "-")
+        text = cell.strip().translate(_TYPOGRAPHY)
     if signed := _SIGNED.fullmatch(text):
         text = "-" + (signed["bracketed"] or signed["trailed"])
     if _DECIMAL_COMMA.fullmatch(text):
@@ -48,23 +50,25 @@ class NumberStyle:
     """One file's decimal mark, which decides whether `1,234` is about one or about a thousand."""
 
     def __init__(self, cells: Iterable[str], usual_mark: str, stated_mark: str = "") -> None:
-        marks: Counter[str] = Counter()
-        self._groups_thousands = bool(stated_mark)
+        votes: Counter[str] = Counter()
+        self._stated = self._groups_thousands = bool(stated_mark)
         for cell in cells:
-            if read_number(cell) is None or _EITHER_WAY.fullmatch(cell):
-                continue
-            found = re.findall("[.,]", cell)
-            if len(found) > 1:
-                self._groups_thousands = True
-            if found and found.count(found[-1]) == 1:
-                marks[found[-1]] += 1
-        self.mark = stated_mark or (marks.most_common(1)[0][0] if marks else usual_mark)
+            marks = re.findall("[.,]", cell)
+            if marks and read_number(cell) is not None and not _EITHER_WAY.fullmatch(cell):
+                self._groups_thousands |= len(marks) > 1
+                last = marks[-1]
+                votes[last if marks.count(last) == 1 else _OTHER_MARK[last]] += 1
+        self.mark = stated_mark or (votes.most_common(1)[0][0] if votes else usual_mark)
 
     def read(self, cell: str) -> float | None:
-        other_mark = "," if self.mark == "." else "."
-        either_way = other_mark in cell and _EITHER_WAY.fullmatch(cell)
-        if not either_way:
-            return read_number(cell)
-        if self._groups_thousands:
+        other_mark = _OTHER_MARK[self.mark]
+        if other_mark in cell and _EITHER_WAY.fullmatch(cell):
+            if not self._groups_thousands:
+                raise AmbiguousNumber(cell)
             return read_number(cell.replace(other_mark, ""))
-        raise AmbiguousNumber(cell)
+        number = read_number(cell)
+        if number is None or cell.count(self.mark) < 2:
+            return number
+        if self._stated:
+            return None
+        raise AmbiguousNumber(cell)  # 1.050.000 casts doubt on every 950.000 in the file

@@ -1,6 +1,7 @@
 """Finds, from a table's first lines, its separator, its header and where its numbers start."""
 
 import csv
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,7 @@ SPACES = " "
 
 _SEPARATORS = ("\t", ";", ",", "|")
 _HEADER_ROWS = 3  # group names, column names and units
+_REMARK = re.compile(r"#(?![A-Z/0]+[!?]?$)|```")  # but #N/A and #DIV/0! are a spreadsheet's cells
 _SPACED_CELL = re.compile(r'"([^"]*)"|(\S+(?:\s+[(\[][^\s\d)\]]+[)\]])?)')
 
 
@@ -42,6 +44,10 @@ def split_rows(
         return enumerate((line.split() for line in lines), start=1)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     return ((reader.line_num, cells) for cells in reader)
+
+
+def is_remark(cells: list[str]) -> bool:
+    return bool(_REMARK.match(cells[0]))
 
 
 def spread_arrays(cells: list[str]) -> list[str]:
@@ -96,7 +102,7 @@ def _rows(lines: list[str], separator: str) -> list[_Row]:
             cells = spread_arrays(written)
             if any(cell.strip() for cell in cells):
                 numbers = (i for i, cell in enumerate(cells) if read_number(cell) is not None)
-                numeric = frozenset(() if written[0].startswith("#") else numbers)
+                numeric = frozenset(() if is_remark(written) else numbers)
                 rows.append(_Row(line, written, cells, numeric))
             line = end
     except csv.Error:
@@ -126,13 +132,14 @@ def _is_word(cell: str) -> bool:
 def _header(above: list[_Row], typical: _Row, spaced: list[str] | None) -> list[Column] | None:
     """The columns that the rows just above the numbers name, if they do."""
     sizes = [len(split_array(cell)) for cell in typical.written]
-    ends = [sum(sizes[: i + 1]) for i in range(len(sizes))]
-    needed = [
-        i for i, end in enumerate(ends) if end - 1 in typical.numeric
-    ]  # the cells that hold numbers
+    ends = itertools.accumulate(sizes)
+    needed = [i for i, end in enumerate(ends) if end - 1 in typical.numeric]
     candidates = [_headings(row, spaced) for row in above[-_HEADER_ROWS:]][::-1]
 
     def fits(headings: list[str]) -> bool:
+        numbers = sum(read_number(heading) is not None for heading in headings)
+        if 2 * numbers > len(headings):
+            return False
         if len(headings) <= needed[-1] or (spaced and len(headings) != len(sizes)):
             return False
         return sum(bool(headings[i].strip()) for i in needed) >= max(len(needed) - 1, 1)

@@ -6,7 +6,6 @@ import io
 import itertools
 import math
 import os
-import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TextIO
@@ -18,7 +17,13 @@ from arm_learning.models.checks import LARGEST
 from arm_learning.models.learner import Array
 from arm_learning.storage.atomic import PathLike
 from arm_learning.storage.table_cells import AmbiguousNumber, NumberStyle, read_number
-from arm_learning.storage.table_layout import SPACES, find_layout, split_rows, spread_arrays
+from arm_learning.storage.table_layout import (
+    SPACES,
+    find_layout,
+    is_remark,
+    split_rows,
+    spread_arrays,
+)
 
 MAX_BYTES = 2**30
 MAX_NUMBERS = 50_000_000
@@ -27,7 +32,6 @@ MAX_LINE = 100_000
 _HEAD_LINES = 300
 _HEAD_CHARACTERS = 200_000
 _BLOCK_CHARACTERS = 2**18
-_REMARK = re.compile(r"#(?![A-Z/0]+[!?]?$)|```")  # but #N/A and #DIV/0! are a spreadsheet's cells
 
 
 class Numbers(NamedTuple):
@@ -166,7 +170,7 @@ class Table:
         try:
             for count, cells in split_rows(lines, self._layout.separator, strict=True):
                 line = first + count
-                if not "".join(cells).strip() or _REMARK.match(cells[0]):
+                if not "".join(cells).strip() or is_remark(cells):
                     continue
                 if self._layout.has_arrays:
                     cells = spread_arrays(cells)
@@ -187,6 +191,8 @@ class Table:
         numbers = []
         for place, column in enumerate(columns):
             cell = cells[column] if column < len(cells) else ""
+            if cell[-1:] > "9":
+                cell = self.columns[column].without_unit(cell)
             try:
                 number = self._style.read(cell)
             except AmbiguousNumber:
