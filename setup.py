@@ -13,11 +13,24 @@ ROS = [
     "ros-diagnostic-msgs",
     "ros-geometry-msgs",
     "ros-nav-msgs",
+    "ros-rosgraph-msgs",
     "ros-sensor-msgs",
     "ros-std-srvs",
     "ros-trajectory-msgs",
     "ros-visualization-msgs",
 ]
+
+CAMERA = ["opencv-python-headless>=4.5"]
+EXTRAS = {
+    "ros": ROS + CAMERA,
+    "camera": CAMERA,
+    "bags": ["rosbags"],
+    "servos": ["dynamixel-sdk", "pyfirmata2", "pyserial"],
+    "view": ["PyQt5"],
+    "test": ["pytest", "hypothesis"],
+    "lint": ["ruff", "mypy", "types-PyYAML"],
+    "bench": ["scikit-learn", "padasip", "filterpy", "roboticstoolbox-python"],
+}
 
 setup(
     name=NAME,
@@ -34,8 +47,8 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/config", glob("config/*.*")),
     ],
-    install_requires=["numpy>=1.21", "scipy>=1.8", "matplotlib>=3.5", "PyYAML", "tqdm"],
-    extras_require={"ros": ROS},
+    install_requires=["numpy>=1.21", "scipy>=1.8", "matplotlib>=3.5", "Pillow", "PyYAML", "tqdm"],
+    extras_require=EXTRAS,
     entry_points={
         "console_scripts": [
             f"arm-learning = {NAME}.cli:main",
@@ -44,6 +57,9 @@ setup(
             f"tracker_node = {NAME}.ros.tracker_node:main",
             f"servo_arm_node = {NAME}.ros.servo_arm_node:main",
             f"gz_bridge_node = {NAME}.ros.gz_bridge_node:main",
+            f"gazebo_arm_node = {NAME}.ros.gazebo_arm_node:main",
+            f"view_node = {NAME}.ros.view_window:main",
+            f"plot_curves = {NAME}.ros.plot_curves:main",
         ]
     },
 )

@@ -25,7 +25,8 @@ class Guard:
         self._acceleration = arm.acceleration
         self.position = [float(angle) for angle in pose]
         self.velocity = [0.0] * len(pose)
-        self._goal: Sequence[float] = self.position
+        self._goal: Sequence[float] | None = None
+        self._last_seconds = MAX_STEP_SECONDS
 
     @property
     def at_rest(self) -> bool:
@@ -36,34 +37,35 @@ class Guard:
         if not seconds > 0:
             return self.position
         seconds = min(seconds, MAX_STEP_SECONDS)
+        # Uneven steps stay within the bound whether it is measured over a step or between two.
+        change = self._acceleration * min(seconds, (seconds + self._last_seconds) / 2)
+        self._last_seconds = seconds
         if goal is None or len(goal) != len(self.position) or not all(map(math.isfinite, goal)):
-            self._brake(seconds)
+            self._goal = None
+            self._move(self._braking(change), change, seconds)
         else:
-            self._follow(goal, seconds)
+            self._move(self._following(goal, seconds), change, seconds)
         return self.position
 
-    def _brake(self, seconds: float) -> None:
+    def _braking(self, change: float) -> list[float]:
         # All joints stop together, so that the arm stays on the line that it was following.
         fastest = max(map(abs, self.velocity))
-        keep = max(0.0, 1 - self._acceleration * seconds / fastest) if fastest else 0.0
-        self._move([speed * keep for speed in self.velocity], seconds)
-        self._goal = self.position
+        keep = max(0.0, 1 - change / fastest) if fastest else 0.0
+        return [speed * keep for speed in self.velocity]
 
-    def _follow(self, goal: Sequence[float], seconds: float) -> None:
+    def _following(self, goal: Sequence[float], seconds: float) -> list[float]:
+        """The goal's own velocity, plus as much as closes the gap to it without overshooting."""
         goal = [min(max(x, low), high) for x, (low, high) in zip(goal, self._limits, strict=True)]
-        change = self._acceleration * seconds
+        earlier, self._goal = self._goal or self.position, goal
         wanted = []
-        for x, speed, to, before in zip(self.position, self.velocity, goal, self._goal, strict=True):
-            direct = (to - x) / seconds
-            on_track = abs(before - x) < 1e-9 and abs(direct - speed) <= change
-            if not on_track:  # approach no faster than allows stopping at the goal
-                direct = math.copysign(min(abs(direct), self._stoppable(abs(to - x))), direct)
-            wanted.append(direct)
-        self._move(wanted, seconds)
-        self._goal = goal
+        for x, before, to in zip(self.position, earlier, goal, strict=True):
+            if abs(to - before) > self._speed * MAX_STEP_SECONDS:
+                before = to  # a leap, not a stream
+            closing = math.copysign(self._stoppable(abs(before - x), seconds), before - x)
+            wanted.append((to - before) / seconds + closing)
+        return wanted
 
-    def _move(self, wanted: Sequence[float], seconds: float) -> None:
-        change = self._acceleration * seconds
+    def _move(self, wanted: Sequence[float], change: float, seconds: float) -> None:
         position, velocity = [], []
         for x, was, speed, (low, high) in zip(
             self.position, self.velocity, wanted, self._limits, strict=True
@@ -71,18 +73,18 @@ class Guard:
             top = self._speed if low <= x <= high else self._speed * _INWARD_SPEED_SHARE
             speed = min(max(speed, -top, was - change), top, was + change)
             if speed > 0:
-                speed = min(speed, self._stoppable(high - x), max(high - x, 0) / seconds)
+                speed = min(speed, self._stoppable(high - x, MAX_STEP_SECONDS))
             elif speed < 0:
-                speed = -min(-speed, self._stoppable(x - low), max(x - low, 0) / seconds)
+                speed = max(speed, -self._stoppable(x - low, MAX_STEP_SECONDS))
             if abs(speed) < 1e-9:
                 speed = 0.0
             position.append(min(max(x + speed * seconds, min(low, x)), max(high, x)))
             velocity.append(speed)
         self.position, self.velocity = position, velocity
 
-    def _stoppable(self, distance: float) -> float:
-        """The speed from which a joint stops within `distance`, however long the next steps are."""
+    def _stoppable(self, distance: float, step_seconds: float) -> float:
+        """The speed from which a joint can stop within `distance`, in steps of this length."""
         if distance <= 0:
             return 0.0
-        slack = self._acceleration * MAX_STEP_SECONDS
+        slack = self._acceleration * step_seconds
         return math.sqrt(slack * slack + 2 * self._acceleration * distance) - slack

@@ -14,7 +14,9 @@ class ArmLimits(Settings):
     joints: tuple[str, ...] = setting(help="names of the joints, from the base to the hand")
     lower_limits: tuple[float, ...] = setting(help="lowest safe angle of each joint", unit="rad")
     upper_limits: tuple[float, ...] = setting(help="highest safe angle of each joint", unit="rad")
-    max_speed: float = setting(0.5, help="top speed of every joint", unit="rad/s", low=1e-3, high=50)
+    max_speed: float = setting(
+        0.5, help="top speed of every joint", unit="rad/s", low=1e-3, high=50
+    )
     max_acceleration: float = setting(
         0.0, help="top acceleration; 0 gives full speed in 0.2 s", unit="rad/s²", low=0, high=1e4
     )

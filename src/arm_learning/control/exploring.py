@@ -1,0 +1,108 @@
+"""Sweeps the arm through the poses that the model is least sure of."""
+
+from collections import deque
+
+import numpy as np
+
+from arm_learning.control.free_space import FreeSpace
+from arm_learning.control.motion import MinimumJerk, Stream, Sweep, Task
+from arm_learning.control.pairing import Pairing
+from arm_learning.control.study import Study
+from arm_learning.control.visibility import nearest_distance
+from arm_learning.errors import InputError
+from arm_learning.models.learner import Array, Vector
+
+_CANDIDATES = 32
+_ALONG = np.linspace(0, 1, 7)[1:, None, None]
+_TURN_AROUND = 0.25  # s that a stroke costs besides its cruise
+_ASSUMED_DELAY = 0.35  # s from capture to arrival, until it is measured
+_FRUITLESS_STROKES = 8
+
+
+class LostSight(Exception):
+    """The camera sees no hand, even back where it last did."""
+
+
+class Explorer:
+    def __init__(self, space: FreeSpace, pairing: Pairing, study: Study) -> None:
+        self._space, self._pairing, self._study = space, pairing, study
+        self._random = np.random.default_rng(0)
+        self._swept: deque[Array] = deque(maxlen=12)
+        self._trail: deque[tuple[float, Vector]] = deque(maxlen=600)
+
+    def explore(self, stream: Stream) -> Task[None]:
+        """Sweep until the model is ready. Raises `InputError` if sweeping teaches nothing."""
+        self._trail.clear()
+        fruitless = 0
+        while True:
+            yield from stream.stop()
+            samples, start = self._study.model.samples, np.array(stream.guard.position)
+            end = self._next_end(stream, start)
+            for goal in stream.go([end], Sweep):
+                self._trail.append((stream.now, stream.guard.position))
+                if self._study.accuracy:
+                    return
+                if not self._pairing.camera.sees(stream.now):
+                    yield from self._retreat(stream)
+                    break
+                yield goal
+            self._swept.append(_points(start, end[None])[0])
+            paired = self._pairing.clock.offset is not None and self._study.model.samples > samples
+            fruitless = 0 if paired else fruitless + 1
+            if fruitless >= _FRUITLESS_STROKES:
+                raise InputError(
+                    "the hand does not move with the joints: check that the tracker follows this "
+                    "arm's marker, that the arm really moves, and that the camera is under 2 s late"
+                )
+            if self._study.readiness.dead_end:
+                raise InputError(self._study.readiness.dead_end)
+
+    def _next_end(self, stream: Stream, start: Array) -> Array:
+        """The straight stroke that promises the most information for its time."""
+        space, model = self._space, self._study.model
+        ends = space.draw(_CANDIDATES, self._random, outward=0.35)
+        if not space.clear(start, ends).all():  # short strokes fit between keep-out boxes
+            ends = np.concatenate([ends, (ends + start) / 2, (ends + 4 * start) / 5])
+            ends = ends[space.clear(start, ends)][:_CANDIDATES]
+        if not len(ends):
+            raise InputError("keep_out leaves no room to move from this pose")
+        points = _points(start, ends).reshape(-1, len(start))
+        # Frames are late, so the model has not yet seen the last strokes: novelty covers for that.
+        known = np.concatenate([start[None], *self._swept])
+        worth = np.minimum(nearest_distance(points / space.span, known / space.span), 0.5) + 0.02
+        doubt = np.linalg.norm(model.uncertainty(points), axis=1)
+        if np.isfinite(doubt).all() and doubt.min() > 0:
+            worth = worth * np.log1p((doubt / np.quantile(doubt, 0.25)) ** 2)
+        visible = self._study.visibility.visible(points, model).reshape(len(ends), -1)
+        in_view = np.cumprod(visible, axis=1)
+        # A stroke that would leave the view ends at its last visible point.
+        share = np.maximum(in_view.mean(axis=1), 0.5 / len(_ALONG))
+        steps = (ends - start) * share[:, None]
+        seconds = np.abs(steps).max(axis=1) / stream.arm.max_speed
+        gain = (worth.reshape(len(ends), -1) * in_view).sum(axis=1) / len(_ALONG)
+        gain = (gain + 1e-9) * np.linalg.norm((ends - start) / space.span, axis=1)
+        return start + steps[np.argmax(gain / (seconds + _TURN_AROUND))]
+
+    def _retreat(self, stream: Stream) -> Task[None]:
+        """Go back to where the hand was last seen. If it shows again, it had left the view."""
+        camera, delay = self._pairing.camera, self._pairing.clock.delay
+        delay = _ASSUMED_DELAY if delay is None else max(delay, 0.0)
+        lost = camera.arrival - delay
+        unseen = [pose for time, pose in self._trail if time > lost + 0.05]
+        seen = [pose for time, pose in self._trail if time < lost - 0.15] or [self._trail[0][1]]
+        yield from stream.stop()
+        if not camera.sees(stream.now):
+            route = self._space.route(stream.guard.position, seen[-1]) or []
+            yield from stream.go(route, Sweep if len(route) == 1 else MinimumJerk)
+        deadline = stream.now + delay + 0.15
+        while not camera.sees(stream.now):
+            if stream.now > deadline:
+                raise LostSight
+            yield None
+        for pose in unseen:
+            self._study.visibility.lost(pose)
+
+
+def _points(start: Array, ends: Array) -> Array:
+    """Poses (strokes, points, joints) along each stroke."""
+    return (start + _ALONG * (ends - start)).swapaxes(0, 1)

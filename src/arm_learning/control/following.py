@@ -1,0 +1,96 @@
+"""Notices when the arm does not do as it is told."""
+
+import math
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Sequence
+
+from arm_learning.control.events import Sample
+from arm_learning.models.learner import Vector
+
+_STALL_SECONDS = 0.18
+_STALL_TRAVEL, _STALL_GAP = 0.02, 0.05  # rad
+_STALL_SHARE = 0.12
+_SLOWEST_LAG = 0.8  # s
+_ASTRAY = 0.2  # rad
+_CHECK_EVERY = 0.018  # s
+_LONGEST_PAUSE = 0.12  # s
+
+
+class _Recent:
+    def __init__(self) -> None:
+        self.times: deque[float] = deque()
+        self.poses: deque[Vector] = deque()
+
+    def add(self, now: float, pose: Vector) -> None:
+        self.times.append(now)
+        self.poses.append(pose)
+        while now - self.times[0] > _SLOWEST_LAG:
+            self.times.popleft()
+            self.poses.popleft()
+
+    def at(self, time: float) -> Vector:
+        return self.poses[max(bisect_right(self.times, time) - 1, 0)]
+
+
+class FollowWatch:
+    """Compares encoders with commands. Lag is allowed; a stall or a joint gone astray is not."""
+
+    def __init__(self, joints: Sequence[str]) -> None:
+        self._joints = joints
+        self._commands, self._readings = _Recent(), _Recent()
+        self._steady_since = math.inf
+        self._strikes = 0
+
+    def commanded(self, now: float, command: Vector) -> None:
+        self._commands.add(now, command)
+
+    def problem(self, now: float, measured: Vector) -> str | None:
+        last = self._readings.times[-1] if self._readings.times else -math.inf
+        if now - last < _CHECK_EVERY or not self._commands.times:
+            return None
+        if now - last > _LONGEST_PAUSE:
+            self._steady_since = now  # readings that were held up say nothing about a stall
+        self._readings.add(now, measured)
+        problem = next(filter(None, (self._check(j, now) for j in range(len(measured)))), None)
+        self._strikes = self._strikes + 1 if problem else 0
+        return problem if self._strikes >= 2 else None
+
+    def _check(self, joint: int, now: float) -> str | None:
+        command, reading = self._commands.poses[-1][joint], self._readings.poses[-1][joint]
+        gap = command - reading
+        if abs(gap) < _STALL_GAP:
+            return None
+        toward = math.copysign(1, gap)
+        lately = self._commands.at(now - _STALL_SECONDS)[joint]
+        earlier = self._commands.at(now - 2 * _STALL_SECONDS)[joint]
+        asked = min((command - lately) * toward, (lately - earlier) * toward)
+        moved = (reading - self._readings.at(now - _STALL_SECONDS)[joint]) * toward
+        stalled = asked > _STALL_TRAVEL and moved < _STALL_SHARE * asked
+        stalled = stalled and now - self._steady_since > _STALL_SECONDS
+        astray = all((pose[joint] - reading) * toward > _ASTRAY for pose in self._commands.poses)
+        if not (stalled or astray):
+            return None
+        return (
+            f"{self._joints[joint]} does not follow its commands: it is at {reading:.2f} rad, not "
+            f"{command:.2f}. It may be blocked, unplugged, reversed or slower than max_speed"
+        )
+
+
+class SightWatch:
+    """For arms with no encoders: notices a hand that stands still when the model says it moves."""
+
+    def __init__(self) -> None:
+        self._recent: deque[tuple[Sample, Vector]] = deque()
+
+    def problem(self, sample: Sample, predicted: Vector, clearly: float) -> str | None:
+        """`clearly` is a distance that neither noise nor backlash accounts for."""
+        recent = self._recent
+        recent.append((sample, predicted))
+        while len(recent) > 3 and sample.time - recent[0][0].time > _STALL_SECONDS:
+            recent.popleft()
+        expected = math.dist(recent[0][1], predicted)
+        seen = max(math.dist(earlier.hand, sample.hand) for earlier, _ in recent)
+        if expected > clearly and seen < 0.25 * expected:
+            return "the hand does not follow the commands: the arm may be blocked or unplugged"
+        return None

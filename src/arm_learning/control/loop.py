@@ -1,0 +1,308 @@
+"""The one control loop. The node, the simulator's rig, tests and benchmarks all run this."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from arm_learning.control.errands import Errands
+from arm_learning.control.events import Event, Notice
+from arm_learning.control.exploring import Explorer, LostSight
+from arm_learning.control.following import FollowWatch
+from arm_learning.control.free_space import FreeSpace
+from arm_learning.control.loop_settings import LoopSettings
+from arm_learning.control.motion import Stream, Task
+from arm_learning.control.pairing import Pairing
+from arm_learning.control.reaching import describe
+from arm_learning.control.readiness import Accuracy
+from arm_learning.control.stamps import STALE_SECONDS
+from arm_learning.control.study import Study
+from arm_learning.errors import InputError
+from arm_learning.models.kinematics import Kinematics
+from arm_learning.models.learner import Array, Vector
+
+WAITING, EXPLORING, READY, REACHING, HOLDING = (
+    "waiting",
+    "exploring",
+    "ready",
+    "reaching",
+    "holding",
+)
+_SHORTEST_TICK = 0.002  # s
+_LOOK_FIRST = 0.3  # s of both streams before anything moves
+
+
+class Topics(NamedTuple):
+    """What the inputs are called in reasons."""
+
+    joints: str = "joint_states"
+    hand: str = "hand_position"
+
+
+class Loop:
+    """Call `on_*` as messages come, `tick` at 100 Hz, and `work` in the time that is left.
+
+    A model that was ready when it was saved resumes with its `accuracy`.
+    """
+
+    def __init__(
+        self,
+        settings: LoopSettings,
+        model: Kinematics,
+        accuracy: Accuracy | None = None,
+        topics: Topics | None = None,
+    ) -> None:
+        self.settings = settings
+        self.topics = topics or Topics()
+        self.drops: Counter[str] = Counter()
+        self.pairing = Pairing(settings, settings.dims, self.drops)
+        self.enabled = settings.autostart
+        self.state, self.reason = WAITING, "starting"
+        self.target: Array | None = None
+        self.stream: Stream | None = None
+        #: A reason, from outside the loop, why no command may be sent.
+        self.obstacle: str | None = None
+        #: Counts the detected changes of tool, camera or joint.
+        self.changes = 0
+        self._space = FreeSpace(settings.limits, settings.keep_out)
+        self._events: list[Event] = []
+        self._task: Task[None] | None = None
+        self._errand: Callable[[Stream], Task[None]] | None = None
+        self._watch = FollowWatch(settings.joints)
+        #: Why the arm holds until the user asks it to explore.
+        self.halted: str | None = None
+        self._has_moved = False
+        self._now = -math.inf
+        self._unhindered_since = math.inf
+        self._begin_study(model)
+        self.study.readiness.accuracy = accuracy
+
+    def _begin_study(self, model: Kinematics) -> None:
+        self.study = Study(self.settings, model, self.pairing, self._space, self._events.append)
+        self._explorer = Explorer(self._space, self.pairing, self.study)
+        self._errands = Errands(self.pairing, self.study, self._space, self._events.append)
+
+    @property
+    def model(self) -> Kinematics:
+        return self.study.model
+
+    @property
+    def angles(self) -> list[float] | None:
+        return self.pairing.joints.pose
+
+    def predicted_hand(self) -> list[float]:
+        """Where the hand is now, by the model and the last joint state. NaN with no model."""
+        joints = self.pairing.joints
+        return self.model.forward(joints.pose or [], joints.direction).tolist()
+
+    def take_events(self) -> list[Event]:
+        events = self._events.copy()
+        self._events.clear()
+        return events
+
+    def on_joints(self, now: float, stamp: float, names: Sequence[str], angles: Vector) -> bool:
+        """Returns whether the message gave a new pose."""
+        self._advance(now)
+        if not self.pairing.joints.add(now, stamp, names, angles):
+            return False
+        watched = self.stream and self.settings.encoders and self.state != HOLDING
+        if watched and (problem := self._watch.problem(now, self.pairing.joints.pose or angles)):
+            self._halt(now, problem)
+        return True
+
+    def on_hand(self, now: float, stamp: float, position: Vector) -> None:
+        self._advance(now)
+        self.pairing.add_hand(now, stamp, position)
+
+    def on_target(self, now: float, target: Vector) -> str | None:
+        """Start reaching. Returns why not, if the target is refused; nothing changes then."""
+        point = np.array(target[: self.settings.dims], dtype=float)
+        try:
+            start = self._start_of_errand(point, (READY, REACHING))
+            self._set_errand(self._errands.reach(point, start, self.settings), point)
+        except InputError as error:
+            return self._warn(now, f"target {describe(point)} refused: {error}")
+        return None
+
+    def on_path(self, now: float, points: Sequence[Vector]) -> str | None:
+        """Start following a hand path. Returns why not, if it is refused."""
+        path = np.array([point[: self.settings.dims] for point in points], dtype=float)
+        try:
+            start = self._start_of_errand(path, (READY,))
+            self._set_errand(self._errands.follow(path, start, self.settings), path[-1])
+        except InputError as error:
+            return self._warn(now, f"path refused: {error}")
+        return None
+
+    def _start_of_errand(self, points: Array, states: tuple[str, ...]) -> Vector:
+        if not points.size or not np.isfinite(points).all():
+            raise InputError("it is not finite" if points.size else "it is empty")
+        if self.state not in states or self.stream is None:
+            raise InputError(f"the arm is not ready but {self.state} ({self.reason})")
+        return self.stream.guard.position
+
+    def _set_errand(self, errand: Callable[[Stream], Task[None]], target: Array) -> None:
+        self._errand, self.target, self._task = errand, target, None
+
+    def enable(self, now: float, on: bool) -> None:
+        if on and not self.enabled:
+            self._has_moved = False
+        if on and self.study.accuracy:
+            self.halted = self.study.blocked = None
+        self.enabled = on
+        self._decide(now)
+
+    def explore(self, now: float) -> str | None:
+        """Clear a hold, and sweep until ready again. Returns why not, if it cannot."""
+        if not self.enabled:
+            return "not enabled: call ~/enable first"
+        self.halted = self.study.blocked = None
+        self.study.doubt()
+        self._decide(now)
+        return None
+
+    def reset(self, now: float, model: Kinematics) -> None:
+        """Start again with a fresh `model`."""
+        self._begin_study(model)
+        self._task = None
+        if self.enabled and not self.settings.autostart:
+            self._halt(now, "the model was reset")
+        self._decide(now)
+
+    def work(self) -> bool:
+        """Do one short piece of learning. Returns whether there was any to do."""
+        worked = not self._clock_problem() and self.study.work()
+        if self.study.blocked and not self.halted:
+            self._halt(self._now, self.study.blocked)
+        if alarm := self.model.learner.alarm:
+            self.model.learner.alarm = None
+            self.changes += 1
+            self.study.doubt()
+            if self.settings.autostart or self.state == EXPLORING:
+                self._warn(self._now, alarm.message)
+            else:
+                self._halt(self._now, alarm.message)
+        return worked
+
+    def tick(self, now: float) -> list[float] | None:
+        """The command to send now, if any."""
+        self._advance(now)
+        if not self.pairing.camera.sees(now):
+            self.pairing.flush()
+        self._decide(now)
+        stream, moving = self.stream, self.state not in (WAITING, HOLDING)
+        if stream is None:
+            if not moving or self.pairing.joints.pose is None:
+                return None
+            self.stream = stream = Stream(self.settings, self.pairing.joints.pose, now)
+            self._watch, self._has_moved = FollowWatch(self.settings.joints), True
+        elif now - stream.now < _SHORTEST_TICK:
+            return None
+        elif not moving and stream.guard.at_rest:
+            self.stream = None
+            return None
+        else:
+            self._step(stream, now)
+        self._watch.commanded(now, stream.guard.position)
+        return stream.guard.position
+
+    def _step(self, stream: Stream, now: float) -> None:
+        if self._task is None and self.state == EXPLORING:
+            self._task = self._explorer.explore(stream)
+        elif self._task is None and self._errand:
+            self._task = self._errand(stream)
+        try:
+            if stream.step(now, self._task):
+                return
+        except LostSight:
+            pass
+        except InputError as error:
+            if self.state == EXPLORING:
+                self._halt(now, str(error))
+            else:
+                self._warn(now, f"the reach was given up: {error}")
+        self._task = self._errand = self.target = None
+
+    def _advance(self, now: float) -> None:
+        if now < self._now - _SHORTEST_TICK:
+            self._warn(now, "time went backward: starting again from the measured pose")
+            self.pairing.clear()
+            self.study.recent.clear()
+            self._stop(now)
+            self.stream, self._unhindered_since = None, math.inf
+        self._now = now
+
+    def _decide(self, now: float) -> None:
+        ready = self.study.accuracy
+        hindrance = self._hindrance(now)
+        # A stream that is braking runs out first, so that the next starts at the measured pose.
+        if hindrance or (self.stream and self.state in (WAITING, HOLDING)):
+            self._unhindered_since = math.inf
+        elif self.stream is None:
+            self._unhindered_since = min(self._unhindered_since, now)
+        if self.stream is None and not ready and now - self._unhindered_since < _LOOK_FIRST:
+            hindrance = hindrance or "checking the inputs"
+        if hindrance or self._unhindered_since > now:
+            held = self.enabled and (self._has_moved or self.halted)
+            self.state, self.reason = HOLDING if held else WAITING, hindrance or "coming to rest"
+            self._stop(now)
+        elif not ready:
+            if self.state != EXPLORING:
+                self._stop(now)
+            found = self.pairing.clock.offset is not None
+            self.state = EXPLORING
+            self.reason = self.study.readiness.shortfall if found else "finding the camera's delay"
+        elif self.target is not None:
+            self.state, self.reason = REACHING, "on the way"
+        else:
+            self.state, self.reason = READY, "waiting for a target"
+
+    def _hindrance(self, now: float) -> str | None:
+        """Why the arm may not move."""
+        joints = self.pairing.joints
+        if not self.enabled:
+            return self.silence(now) or "not enabled: call ~/enable"
+        if joints.in_conflict(now):
+            return f"a second node publishes the same joints on {self.topics.joints}"
+        if self.halted or self.obstacle:
+            return self.obstacle or self.halted
+        if joints.pose is None or now - joints.arrival > STALE_SECONDS:
+            return joints.why_silent(self.topics.joints)
+        if self.stream is None:
+            if now - joints.last_jump < STALE_SECONDS:
+                return f"the readings on {self.topics.joints} jump"
+            if box := self._space.box_around(joints.pose):
+                return f"the arm is inside keep_out box {box}: move it out by hand"
+        if self.study.accuracy:
+            return None
+        # A running sweep first goes back for the hand, in case it has only left the view.
+        sweeping = self.state == EXPLORING and self._task is not None
+        return self._clock_problem() if sweeping else self.silence(now)
+
+    def silence(self, now: float) -> str | None:
+        """What is wrong with the inputs, whether or not the present state needs them."""
+        problems = []
+        if now - self.pairing.joints.arrival > STALE_SECONDS:
+            problems.append(self.pairing.joints.why_silent(self.topics.joints))
+        if not self.pairing.camera.sees(now):
+            problems.append(self.pairing.camera.why_silent(self.topics.hand))
+        return "; ".join(problems) or self._clock_problem()
+
+    def _clock_problem(self) -> str | None:
+        return self.pairing.clock.problem(*self.topics)
+
+    def _stop(self, now: float) -> None:
+        if self.target is not None:
+            self._warn(now, f"the reach for {describe(self.target)} was dropped")
+        self._task = self._errand = self.target = None
+
+    def _halt(self, now: float, why: str) -> None:
+        self.halted = f"{why}. Call ~/explore to go on"
+        self._warn(now, self.halted)
+        self._decide(now)
+
+    def _warn(self, now: float, text: str) -> str:
+        self._events.append(Notice(now, text, warning=True))
+        return text

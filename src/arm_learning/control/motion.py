@@ -1,0 +1,119 @@
+"""Smooth moves from rest to rest, and the stream of commands that plays them."""
+
+import math
+from collections.abc import Generator
+from typing import Protocol, TypeVar
+
+from arm_learning.control.guard import MAX_STEP_SECONDS, Guard
+from arm_learning.control.limits import ArmLimits
+from arm_learning.models.learner import Vector
+
+T = TypeVar("T")
+#: Something that the arm does over many ticks. It yields each tick's goal, or None to brake.
+Task = Generator[Vector | None, None, T]
+
+# Plans stay a little inside the bounds, so that the guard has room to absorb uneven ticks.
+_SPEED_SHARE, _ACCELERATION_SHARE = 0.97, 0.85
+_ARRIVED = 1e-5  # rad
+
+
+class Trajectory(Protocol):
+    @property
+    def duration(self) -> float: ...
+
+    def at(self, seconds: float) -> Vector: ...
+
+
+class _Straight:
+    def __init__(self, start: Vector, end: Vector, arm: ArmLimits) -> None:
+        self._start = [float(x) for x in start]
+        self._step = [float(b - a) for a, b in zip(start, end, strict=True)]
+        self._distance = max(*map(abs, self._step), 1e-9)
+        self._speed = arm.max_speed * _SPEED_SHARE
+        self._acceleration = arm.acceleration * _ACCELERATION_SHARE
+
+    def _pose(self, share: float) -> list[float]:
+        return [x + share * step for x, step in zip(self._start, self._step, strict=True)]
+
+
+class MinimumJerk(_Straight):
+    """s = 10u³ - 15u⁴ + 6u⁵, whose top speed is 1.875 D/T and top acceleration 5.774 D/T²."""
+
+    def __init__(self, start: Vector, end: Vector, arm: ArmLimits) -> None:
+        super().__init__(start, end, arm)
+        by_acceleration = math.sqrt(5.774 * self._distance / self._acceleration)
+        self.duration = max(1.875 * self._distance / self._speed, by_acceleration, 0.1)
+
+    def at(self, seconds: float) -> list[float]:
+        u = min(seconds / self.duration, 1.0)
+        return self._pose(u**3 * (10 - 15 * u + 6 * u * u))
+
+
+class Sweep(_Straight):
+    """Full speed between half-cosine ramps: the most ground for the time."""
+
+    def __init__(self, start: Vector, end: Vector, arm: ArmLimits) -> None:
+        super().__init__(start, end, arm)
+        self._speed = min(self._speed, math.sqrt(2 * self._distance * self._acceleration / math.pi))
+        self._ramp = math.pi / 2 * self._speed / self._acceleration
+        self.duration = self._distance / self._speed + self._ramp
+
+    def at(self, seconds: float) -> list[float]:
+        if seconds > self.duration / 2:
+            return self._pose(1 - self._share(max(self.duration - seconds, 0.0)))
+        return self._pose(self._share(seconds))
+
+    def _share(self, seconds: float) -> float:
+        ramping = min(seconds, self._ramp)
+        lost = (ramping + self._ramp / math.pi * math.sin(math.pi * ramping / self._ramp)) / 2
+        return self._speed * (seconds - lost) / self._distance
+
+
+class Stream:
+    """An unbroken run of commands, which starts at the measured pose."""
+
+    def __init__(self, arm: ArmLimits, pose: Vector, now: float) -> None:
+        self.arm = arm
+        self.guard = Guard(arm, pose)
+        self.now = now
+        self._seconds = 0.0
+
+    def step(self, now: float, task: Task[None] | None) -> bool:
+        """Advance `guard.position` by one tick of `task`. Returns whether the task goes on."""
+        self._seconds, self.now = min(now - self.now, MAX_STEP_SECONDS), now
+        goal, going = None, task is not None
+        try:
+            goal = next(task) if task else None
+        except StopIteration:
+            going = False
+        finally:
+            self.guard.step(goal, self._seconds)
+        return going
+
+    def stop(self) -> Task[None]:
+        """Brake, and creep back inside the limits if the arm is outside them."""
+        while not self.guard.at_rest:
+            yield None
+        pose = self.guard.position
+        inside = [
+            min(max(x, low), high) for x, (low, high) in zip(pose, self.arm.limits, strict=True)
+        ]
+        yield from self._arrive(inside)
+
+    def play(self, trajectory: Trajectory) -> Task[None]:
+        # Time is counted in steps, so a stalled process delays the move and makes no jump.
+        elapsed = 0.0
+        while elapsed < trajectory.duration:
+            elapsed = min(elapsed + self._seconds, trajectory.duration)
+            yield trajectory.at(elapsed)
+        yield from self._arrive(trajectory.at(trajectory.duration))
+
+    def go(self, route: list[Vector], profile: type[MinimumJerk | Sweep]) -> Task[None]:
+        for pose in route:
+            yield from self.play(profile(self.guard.position, pose, self.arm))
+
+    def _arrive(self, pose: Vector) -> Task[None]:
+        limits = self.arm.limits
+        pose = [min(max(x, low), high) for x, (low, high) in zip(pose, limits, strict=True)]
+        while math.dist(self.guard.position, pose) > _ARRIVED:
+            yield pose

@@ -1,0 +1,44 @@
+"""Recorded streams, through the live loop's own pairing."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from arm_learning.control.events import Sample
+from arm_learning.control.loop_settings import LoopSettings
+from arm_learning.control.pairing import Pairing
+from arm_learning.errors import InputError
+
+#: Arrival time, stamp, joint names (None for a hand position) and values.
+Message = tuple[float, float, Sequence[str] | None, Sequence[float]]
+
+
+def replay(
+    settings: LoopSettings, messages: Iterable[Message], drops: Counter[str] | None = None
+) -> list[Sample]:
+    """The samples that a learner would have learned from. `drops` counts the rest by reason."""
+    pairing = Pairing(settings, settings.dims, Counter() if drops is None else drops)
+    samples: list[Sample] = []
+
+    def catch_up(eager: bool) -> None:
+        while pairing.clock.search(pairing.camera.noise, eager):
+            pass
+        samples.extend(iter(pairing.next_sample, None))
+
+    for arrival, stamp, names, values in messages:
+        if names is not None:
+            pairing.joints.add(arrival, stamp, names, values)
+            continue
+        pairing.add_hand(arrival, stamp, values)
+        catch_up(eager=False)
+    pairing.flush()
+    catch_up(eager=True)
+    if pairing.joints.pose is None:
+        raise InputError(pairing.joints.why_silent("the joint topic"))
+    if problem := pairing.clock.problem("the joint topic", "the hand topic"):
+        raise InputError(problem)
+    if pairing.clock.offset is None and pairing.backlog > len(samples):
+        raise InputError(
+            "the hand does not move with the joints at any clock offset of up to 2 s: "
+            "the recording may be too short, or the tracker may follow something else"
+        )
+    return sorted(samples, key=lambda sample: sample.time)

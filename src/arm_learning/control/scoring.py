@@ -1,0 +1,66 @@
+"""One method's learning curves: every sample is predicted before it is learned."""
+
+import math
+from collections.abc import Sequence
+
+from arm_learning.control.events import Sample, Score
+from arm_learning.models.kinematics import Kinematics
+
+_RUNNING_OVER = 20  # samples
+_SCORE_EVERY = 0.1  # s
+_EARLY_SAMPLES = 30  # scored one by one, since curves are drawn against log(samples)
+
+
+class RunningRms:
+    """An RMS over about the last `span` values. The first huge errors leave it in that time too."""
+
+    def __init__(self, span: int) -> None:
+        self._squares: list[float] = []
+        self._span = span
+
+    def add(self, value: float) -> None:
+        if math.isfinite(value):
+            self._squares.append(value * value)
+            del self._squares[: -self._span]
+
+    @property
+    def value(self) -> float:
+        return math.sqrt(sum(self._squares) / len(self._squares)) if self._squares else math.nan
+
+
+class Scorer:
+    def __init__(self, model: Kinematics) -> None:
+        self.model = model
+        self._forward = RunningRms(_RUNNING_OVER)
+        self._inverse = RunningRms(_RUNNING_OVER // 2)
+        self._scored = -math.inf
+
+    @property
+    def error(self) -> float:
+        return self._forward.value
+
+    def predict(self, sample: Sample) -> Sequence[float]:
+        return self.model.forward(sample.angles, sample.direction).tolist()
+
+    def learn(self, sample: Sample) -> Score | None:
+        """Learn the sample. Returns a point of the curves when one is due."""
+        model = self.model
+        self._forward.add(math.dist(self.predict(sample), sample.hand))
+        due = model.samples < _EARLY_SAMPLES or not 0 <= sample.time - self._scored < _SCORE_EVERY
+        if due and math.isfinite(self._forward.value):
+            self._inverse.add(self._inverse_miss(sample))
+        model.learn(sample.angles, sample.hand, sample.direction, sample.velocity)
+        if not due:
+            return None
+        self._scored = sample.time
+        errors = self._forward.value, self._inverse.value
+        return Score(sample.time, model.method, model.samples, *errors)
+
+    def _inverse_miss(self, sample: Sample) -> float:
+        """How far from the seen hand the inverse's pose would land.
+
+        The sample pins the truth at its own pose, and the model bridges the short way from there.
+        """
+        solution = self.model.inverse(sample.hand, sample.angles, sample.direction)
+        there = self.model.forward(solution.angles, sample.direction).tolist()
+        return math.dist(there, self.predict(sample))

@@ -1,0 +1,106 @@
+"""The learning half of the loop: paired samples in; a model, its curves and its readiness out."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+
+from arm_learning.control.events import Event, Sample
+from arm_learning.control.following import SightWatch
+from arm_learning.control.free_space import FreeSpace
+from arm_learning.control.loop_settings import LoopSettings
+from arm_learning.control.pairing import Pairing
+from arm_learning.control.readiness import Accuracy, Readiness
+from arm_learning.control.scoring import Scorer
+from arm_learning.control.visibility import Visibility
+from arm_learning.models.kinematics import Kinematics
+
+_RETIME_ABOVE = 0.0005  # s
+_WATCHED_FOR = 0.25  # s: with no encoders, how long a sample waits to be cleared of a block
+
+
+class Study:
+    def __init__(
+        self,
+        settings: LoopSettings,
+        model: Kinematics,
+        pairing: Pairing,
+        space: FreeSpace,
+        emit: Callable[[Event], None],
+    ) -> None:
+        self.model = model
+        self.visibility = Visibility(space)
+        self.recent: deque[Sample] = deque(maxlen=120)
+        #: Set when the hand is seen not to follow an arm with no encoders.
+        self.blocked: str | None = None
+        self._settings, self._pairing, self._space, self._emit = settings, pairing, space, emit
+        self._scorer = Scorer(model)
+        self._sight = SightWatch()
+        self._watched: deque[Sample] = deque()
+        self._knew_offset = False
+        self.doubt()
+
+    def doubt(self) -> None:
+        """Leave readiness, which must be earned again over the whole range."""
+        self.readiness = Readiness(self._space, self.visibility, self._settings.tolerance)
+
+    @property
+    def accuracy(self) -> Accuracy | None:
+        """None until the model is ready."""
+        return self.readiness.accuracy
+
+    @property
+    def error(self) -> float:
+        return self._scorer.error
+
+    def work(self) -> bool:
+        """Do one short piece of work. Returns whether there was any."""
+        pairing = self._pairing
+        if self.accuracy is None and self.readiness.due:
+            self.readiness.judge(self.model, pairing.camera.noise)
+            return True
+        if self._knew_offset != (pairing.clock.offset is not None):
+            self._knew_offset = not self._knew_offset
+            if self._knew_offset:
+                self.model.learner.reopen_lag()
+        sample = pairing.next_sample()
+        if sample is None:
+            return pairing.clock.search(pairing.camera.noise) or self.model.learner.refine()
+        self.recent.append(sample)
+        self.visibility.saw(sample.angles)
+        if self._settings.encoders:
+            self._learn(sample)
+        else:
+            self._watch(sample)
+        return True
+
+    def _watch(self, sample: Sample) -> None:
+        """A blocked arm's commanded angles are false labels: keep them from the model."""
+        self._watched.append(sample)
+        clearly = math.inf
+        if self.accuracy:
+            clearly = max(10 * self.accuracy.noise, 0.03 * self.accuracy.size)
+        elif self.error < math.inf:
+            clearly = 10 * self.error
+        if problem := self._sight.problem(sample, self._scorer.predict(sample), clearly):
+            self.blocked = problem
+        if self.blocked:
+            self._watched.clear()
+        while self._watched and not 0 <= sample.time - self._watched[0].time < _WATCHED_FOR:
+            self._learn(self._watched.popleft())
+
+    def _learn(self, sample: Sample) -> None:
+        self._emit(sample)
+        if score := self._scorer.learn(sample):
+            self._emit(score)
+        if self.accuracy is None:
+            self.readiness.add(sample)
+        self._absorb_lag()
+
+    def _absorb_lag(self) -> None:
+        """Move what the model has learned of the clocks' offset into the pairing."""
+        clock, lag = self._pairing.clock, self.model.learner.lag
+        if clock.offset is None or abs(lag) < _RETIME_ABOVE:
+            return
+        lag = clock.shift(lag)
+        self.model.learner.retime(lag)
+        self.readiness.retime(lag)

@@ -1,0 +1,110 @@
+"""Keeps one learner's model and log on disk: resumes, saves periodically, and sets aside."""
+
+import dataclasses
+import math
+from concurrent.futures import Future
+from pathlib import Path
+
+from arm_learning.arm_model import ArmModel
+from arm_learning.control.loop import Loop
+from arm_learning.control.loop_settings import LoopSettings
+from arm_learning.control.readiness import Accuracy
+from arm_learning.errors import InputError
+from arm_learning.models.options import ModelOptions
+from arm_learning.storage import checkpoints, run_log
+from arm_learning.storage.state_dir import StateDir
+
+# Under 10 s, so that the write is done by then.
+_SAVE_EVERY = 9.0
+
+
+class Keeper:
+    def __init__(self, settings: LoopSettings, state_dir: Path, run_dir: Path | None) -> None:
+        self._settings = settings
+        self._folder = StateDir(state_dir)
+        run_dir = run_dir or self._folder.new_run_folder()
+        self.log = run_log.RunLog(run_dir, settings.joints, settings.dims)
+        self._problems: list[str] = []
+        self._saved: tuple[int, bool] = (0, False)
+        self._unsaved_since = math.inf
+
+    @property
+    def model_path(self) -> Path:
+        return self._folder.model_path
+
+    def fresh_model(self) -> ArmModel:
+        options = dataclasses.asdict(ModelOptions.picked_from(self._settings))
+        return ArmModel(self._settings.limits, **options)
+
+    def resume(self) -> tuple[ArmModel, Accuracy | None]:
+        """The saved model if it is this arm's, with its accuracy if it was ready; else a new one."""
+        fresh, loaded = self.fresh_model(), self._folder.load()
+        if loaded is None:
+            return fresh, None
+        model, extras = loaded
+        pairs = {
+            "joints": (extras.get("joints", self._settings.joints), self._settings.joints),
+            "limits": (model.limits.tolist(), fresh.limits.tolist()),
+        }
+        differences = [f"{name} {a}" for name, (a, b) in pairs.items() if list(a) != list(b)]
+        differences += [
+            f"{name} {value}"
+            for name, value in dataclasses.asdict(model.options).items()
+            if value != getattr(fresh.options, name)
+        ]
+        if differences:
+            self._problems.append(
+                f"the saved model is for another arm or method ({'; '.join(differences)}). "
+                f"It is kept as {self._folder.set_aside()}; learning starts afresh"
+            )
+            return fresh, None
+        accuracy = _accuracy_in(extras)
+        self._saved = model.samples, accuracy is not None
+        return model, accuracy
+
+    def save_if_due(self, loop: Loop, steady_time: float) -> None:
+        """On gaining or losing readiness, and whenever learning has gone unsaved for too long."""
+        samples, ready = self._saved
+        if loop.model.samples != samples:
+            self._unsaved_since = min(self._unsaved_since, steady_time)
+        overdue = steady_time - self._unsaved_since >= _SAVE_EVERY
+        if overdue or ready != (loop.study.accuracy is not None):
+            self.save(loop)
+
+    def save(self, loop: Loop) -> "Future[str | None]":
+        accuracy = loop.study.accuracy
+        self._saved, self._unsaved_since = (loop.model.samples, accuracy is not None), math.inf
+        extras = {"joints": list(self._settings.joints), "accuracy": accuracy and list(accuracy)}
+        return self._folder.save(loop.model.state(), extras)
+
+    def set_aside(self, loop: Loop) -> Path | None:
+        """Keep the present model where no later save touches it. Returns where, if there is one."""
+        if not loop.model.samples:
+            return None
+        self.save(loop)
+        self._saved = 0, False
+        return self._folder.set_aside()
+
+    def take_problems(self) -> list[str]:
+        problems, self._problems = self._problems, []
+        problems.extend(iter(self._folder.take_error, None))
+        problems.extend(iter(self.log.take_error, None))
+        return problems
+
+    def close(self, loop: Loop) -> None:
+        self.log.close()
+        if loop.model.samples:
+            self.save(loop)
+            try:
+                checkpoints.save(self.log.folder / run_log.MODEL, loop.model.state())
+            except InputError as error:
+                self._problems.append(str(error))
+        self._folder.close()
+
+
+def _accuracy_in(extras: checkpoints.Tree) -> Accuracy | None:
+    values = extras.get("accuracy")
+    if not isinstance(values, list) or len(values) != len(Accuracy._fields):
+        return None
+    sound = all(isinstance(value, float) and 0 <= value < math.inf for value in values)
+    return Accuracy(*values) if sound else None
