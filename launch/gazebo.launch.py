@@ -1,0 +1,95 @@
+"""The arm in Gazebo, learning from a rendered camera."""
+
+from launch import LaunchDescription
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    LogInfo,
+    RegisterEventHandler,
+    Shutdown,
+)
+from launch.conditions import IfCondition
+from launch.event_handlers import OnProcessIO
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+
+from arm_learning.sim import gazebo
+from arm_learning.storage.share import config_path
+
+
+def generate_launch_description():
+    windows = str(gazebo.has_display()).lower()
+    arguments = [
+        DeclareLaunchArgument("namespace", default_value="gazebo", description="of all nodes"),
+        DeclareLaunchArgument("method", default_value="auto", description="the learning method"),
+        DeclareLaunchArgument("gui", default_value=windows, description="Gazebo's window"),
+        DeclareLaunchArgument("plot", default_value=windows, description="curves in rqt_plot"),
+        DeclareLaunchArgument("view", default_value=windows, description="click-to-reach window"),
+        DeclareLaunchArgument("rviz", default_value="false", description="the arm in RViz"),
+    ]
+    config = str(config_path("gazebo.yaml"))
+    environment = gazebo.environment()
+
+    def node(package, executable, *parameters, only_if=None, **options):
+        """A window may be closed. Anything else takes the rest with it when it ends."""
+        return Node(
+            package=package,
+            executable=executable,
+            namespace=LaunchConfiguration("namespace"),
+            parameters=list(parameters),
+            output="screen",
+            condition=only_if and IfCondition(LaunchConfiguration(only_if)),
+            on_exit=None if only_if else stop_when_gone(executable),
+            **options,
+        )
+
+    server = ExecuteProcess(
+        cmd=gazebo.server_command(),
+        name="gazebo",
+        additional_env=environment,
+        output="screen",
+        on_exit=stop_when_gone("Gazebo"),
+    )
+    window = ExecuteProcess(
+        cmd=gazebo.window_command(),
+        name="gazebo_window",
+        additional_env=environment,
+        condition=IfCondition(LaunchConfiguration("gui")),
+    )
+    bridge = ("arm_learning", "gz_bridge_node")
+    if gazebo.find_ros_gz_bridge():
+        bridge = ("ros_gz_bridge", "parameter_bridge")
+    topics = {"config_file": str(config_path("gazebo_bridge.yaml"))}
+    urdf = {"robot_description": config_path("gazebo_arm.urdf").read_text(encoding="utf-8")}
+    sim_time = {"use_sim_time": True}
+    rviz = ["-d", str(config_path("learning.rviz"))]
+    watch = OnProcessIO(target_action=server, on_stdout=stop_if_fatal, on_stderr=stop_if_fatal)
+    return LaunchDescription(
+        [
+            *arguments,
+            RegisterEventHandler(watch),
+            server,
+            window,
+            node(*bridge, topics, additional_env={"GZ_IP": environment["GZ_IP"]}),
+            node("arm_learning", "gazebo_arm_node", config),
+            node("arm_learning", "tracker_node", config),
+            node("arm_learning", "learner_node", config, {"method": LaunchConfiguration("method")}),
+            node("arm_learning", "plot_curves", only_if="plot"),
+            node("arm_learning", "view_node", only_if="view"),
+            node("robot_state_publisher", "robot_state_publisher", urdf, sim_time, only_if="rviz"),
+            node("rviz2", "rviz2", sim_time, arguments=rviz, only_if="rviz"),
+        ]
+    )
+
+
+def stop(reason):
+    return [LogInfo(msg=f"stopping: {reason}"), Shutdown(reason=reason)]
+
+
+def stop_when_gone(name):
+    return lambda event, context: None if context.is_shutdown else stop(f"{name} has ended")
+
+
+def stop_if_fatal(event):
+    problem = gazebo.fatal_problem(event.text.decode(errors="replace"))
+    return stop(problem) if problem else None

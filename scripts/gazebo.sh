@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Runs a command where Gazebo, ROS and this package are all present:
+#   scripts/gazebo.sh arm-learning demo --arm gazebo
+# Uses an installed Gazebo if there is one, and otherwise sets one up in .gazebo/.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+prefix=$root/.gazebo
+say() { echo "gazebo.sh: $*" >&2; }
+[ $# -gt 0 ] || { say "give a command, such as: arm-learning demo --arm gazebo"; exit 2; }
+
+if command -v gz >/dev/null; then
+    make -s -C "$root" setup >&2
+    if "$root/.venv/bin/python" -m arm_learning.sim.gazebo; then
+        PATH=$root/.venv/bin:$PATH exec "$@"
+    fi
+    say "the installed Gazebo will not do, so using the one from conda-forge"
+fi
+
+# This environment brings its own ROS, which must not mix with a sourced one.
+unset PYTHONPATH PYTHONHOME LD_LIBRARY_PATH AMENT_PREFIX_PATH RMW_IMPLEMENTATION \
+    GZ_CONFIG_PATH GZ_SIM_SYSTEM_PLUGIN_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE
+export PYTHONNOUSERSITE=1
+
+# With an older sqlite, Gazebo's physics and sensor plugins fail to load.
+packages=(python=3.11 pip gz-sim9 gz-transport14-python gz-msgs11-python "sqlite>=3.50")
+# Where the system has no OpenGL driver, Mesa renders in software.
+compgen -G "/usr/share/glvnd/egl_vendor.d/*.json" >/dev/null || packages+=(mesa-llvmpipe)
+
+# Each step leaves a stamp when it is complete, so an interrupted one is done again.
+if [ "$(cat "$prefix/.packages" 2>/dev/null)" != "$prefix ${packages[*]}" ]; then
+    conda=$(type -P micromamba mamba conda | head -n 1 || true)
+    conda=${conda:-${MAMBA_EXE:-${CONDA_EXE:-}}}
+    if [ -z "$conda" ]; then
+        say "found no usable Gazebo. Install either of these, and run this again:"
+        say "  Gazebo Harmonic or later with ros_gz_bridge: sudo apt install ros-\$ROS_DISTRO-ros-gz"
+        say "  micromamba, mamba or conda, with which this script sets Gazebo up by itself"
+        exit 2
+    fi
+    say "setting up Gazebo from conda-forge in $prefix (once; about 1 GB to fetch, 4 GB on disk)"
+    rm -rf "$prefix"
+    "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+        "${packages[@]}" >&2
+    echo "$prefix ${packages[*]}" >"$prefix/.packages"
+fi
+
+export CONDA_PREFIX=$prefix PATH=$prefix/bin:$PATH
+set +eu
+for script in "$prefix"/etc/conda/activate.d/*.sh; do . "$script"; done
+set -eu
+
+if ! cmp -s "$root/setup.py" "$prefix/.setup.py"; then
+    say "installing arm_learning and rclpy there"
+    python -m pip install --quiet --editable "$root[ros]" pytest hypothesis >&2
+    cp "$root/setup.py" "$prefix/.setup.py"
+fi
+exec "$@"

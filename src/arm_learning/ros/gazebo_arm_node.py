@@ -1,0 +1,81 @@
+"""Makes Gazebo's arm take `joint_commands` like our other arms, and says what Gazebo lacks."""
+
+import math
+import time
+from typing import Any
+
+from rclpy.clock import Clock, ClockType
+from rosgraph_msgs.msg import Clock as ClockMessage
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64
+
+from arm_learning.control.limits import ArmLimits
+from arm_learning.ros.node import ERROR, INPUT_QOS, OK, OUTPUT_QOS, WARN, ConfiguredNode
+from arm_learning.ros.spin import run_node
+
+_SILENT_SECONDS = 2.5
+
+
+class GazeboArmNode(ConfiguredNode[ArmLimits]):
+    """Gazebo's controllers each take one number, which no bridge can pick out of a JointState."""
+
+    def __init__(self, **node_options: Any) -> None:
+        super().__init__("gazebo_arm", ArmLimits, **node_options)
+        self._controllers = {
+            joint: (self.create_publisher(Float64, f"{joint}/cmd_pos", OUTPUT_QOS), limits)
+            for joint, limits in zip(self.settings.joints, self.settings.limits, strict=True)
+        }
+        self._refused = 0
+        self._tick = b""
+        self._heard = self._advanced = time.monotonic()
+        self.status = "waiting for Gazebo"
+        self.create_subscription(JointState, "joint_commands", self._on_command, INPUT_QOS)
+        self.create_subscription(ClockMessage, "/clock", self._on_clock, INPUT_QOS, raw=True)
+        # With no /clock, a timer on simulated time would never fire.
+        self.create_timer(0.5, self._diagnose, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def _on_command(self, command: JointState) -> None:
+        goals = dict(zip(command.name, command.position, strict=False))
+        goals = {joint: goal for joint, goal in goals.items() if joint in self._controllers}
+        # One NaN would wreck the physics until Gazebo is restarted.
+        finite = all(map(math.isfinite, goals.values()))
+        if not finite or len(command.name) != len(command.position):
+            self._refused += 1
+            return
+        for joint, goal in goals.items():
+            controller, (low, high) = self._controllers[joint]
+            controller.publish(Float64(data=min(max(goal, low), high)))
+
+    def _on_clock(self, tick: bytes) -> None:
+        self._heard = time.monotonic()
+        if tick != self._tick:
+            self._tick, self._advanced = tick, self._heard
+
+    def _diagnose(self) -> None:
+        now = time.monotonic()
+        if now - self._heard > _SILENT_SECONDS:
+            level, status = ERROR, "no /clock, so simulated time stands still: "
+            status += (
+                "Gazebo is starting or has stopped, or the bridge is for another version of it"
+                if self.count_publishers("/clock")
+                else "the bridge is not running"
+            )
+        elif not self._tick:
+            level, status = WARN, self.status
+        elif now - self._advanced > _SILENT_SECONDS:
+            level, status = WARN, "Gazebo is paused"
+        elif self.count_publishers("/clock") > 1:
+            level, status = ERROR, "two simulators publish /clock; give each its own ROS_DOMAIN_ID"
+        else:
+            level, status = OK, "Gazebo is running"
+        self.report(level, status, {"refused_commands": self._refused})
+        if status != self.status:
+            self.status = status
+            if level == OK:
+                self.get_logger().info(status)
+            else:
+                self.get_logger().warning(status)
+
+
+def main() -> int:
+    return run_node(GazeboArmNode)
