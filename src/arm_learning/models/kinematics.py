@@ -63,13 +63,13 @@ class Kinematics:
         self.learner = make_learner(self.limits, self.options)
         self._travel = DirectionTracker(self.limits)
         self._middle = [0.0] * self._joints
-        self._search = Search(self.learner)
+        self.search = Search(self.learner)
         self._direct = None
         if self.options.inverse_by != "search":
             from arm_learning.models.inverse.direct import DirectInverse  # it loads scipy.spatial
 
-            self._direct = DirectInverse(self._search)
-        self._inverse = self._direct or self._search
+            self._direct = DirectInverse(self.search)
+        self._inverse = self._direct or self.search
 
     def learn(
         self,
@@ -93,7 +93,7 @@ class Kinematics:
         if self._direct:
             self._direct.memory.add(pose, seen)
         self.samples += 1
-        self._search.stale = True
+        self.search.stale = True
 
     def fit(
         self,
@@ -118,10 +118,10 @@ class Kinematics:
         if self._direct:
             self._direct.memory.add_many(poses, seen)
         self.samples += len(poses)
-        self._search.stale = True
+        self.search.stale = True
 
     def forward(self, angles: ArrayLike, direction: ArrayLike | None = None) -> Array:
-        """The hand for one pose or many, by default at the middle of the backlash. NaN if unknown."""
+        """The hand for one pose or many, by default mid-backlash. NaN while unknown."""
         pose = _plain_row(angles, self._joints)
         side = None if direction is None else _plain_row(direction, self._joints)
         if pose and (side or direction is None):
@@ -142,12 +142,12 @@ class Kinematics:
     ) -> Solution:
         """The pose within the limits, and nearest `near`, that puts the hand on `target`.
 
-        It takes one target or many; `near` is by default the middle of the limits. Out of reach, the
-        pose is the one that comes closest. A target that is not finite leaves the pose at `near`.
+        It takes one target or many; `near` is by default the middle of the limits. Out of reach,
+        the pose is the one that comes closest. A target that is not finite leaves it at `near`.
         """
         joints = self._joints
         point = _plain_row(target, self.dims)
-        start = self._search.centre if near is None else _plain_row(near, joints)
+        start = self.search.centre if near is None else _plain_row(near, joints)
         side = None if direction is None else _plain_row(direction, joints)
         if point and start and (side or direction is None):
             return self._inverse.solve_one(point, start, side)
@@ -170,6 +170,7 @@ class Kinematics:
             "options": {k: list(v) if isinstance(v, tuple) else v for k, v in options.items()},
             "samples": self.samples,
             "learner": self.learner.state(),
+            "travel": self._travel.state(),
             "direct": self._direct.memory.state() if self._direct else None,
         }
 
@@ -178,6 +179,7 @@ class Kinematics:
         model = cls(state["limits"], **state["options"])
         model.samples = int(state["samples"])
         model.learner.restore(state["learner"])
+        model._travel.restore(state["travel"])
         if model._direct:
             model._direct.memory.restore(state["direct"])
         return model

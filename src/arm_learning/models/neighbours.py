@@ -71,7 +71,7 @@ class LocalPolynomial:
         normal += np.diag([0.0] + [ridge] * (self.size - 1))
         sides = np.zeros((queries, self.size, values.shape[2] + 1))
         sides[..., :-1], sides[:, 0, -1] = weighted @ values, 1.0
-        solved = np.linalg.solve(normal, sides)
+        solved = np.asarray(np.linalg.solve(normal, sides), dtype=float)
         fitted = terms.transpose(0, 2, 1) @ solved
         return Patch(solved[..., :-1], solved[..., -1], fitted[..., -1], values - fitted[..., :-1])
 

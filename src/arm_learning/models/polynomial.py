@@ -19,7 +19,7 @@ _DEGREE_DECAY = 0.4  # expected size of each degree's weights, beside the one be
 
 
 def _legendre_in_powers(low: float, high: float, degree: int) -> list[list[Fraction]]:
-    """Each Legendre polynomial over (low, high), as exact coefficients of the raw input's powers."""
+    """Each Legendre polynomial over (low, high), as exact coefficients of plain powers."""
     gain = 1 / Fraction((high - low) / 2)
     shift = -Fraction((low + high) / 2) * gain
     zero = Fraction(0)
@@ -33,8 +33,8 @@ def _legendre_in_powers(low: float, high: float, degree: int) -> list[list[Fract
 
 
 class PolynomialLearner(RegressionLearner):
-    """With a `degree`, plain least squares. Without, a curve takes the degree that its data support,
-    and a surface a high one, whose upper terms are held down as far as the noise warrants.
+    """With a `degree`, plain least squares. Without, a curve takes the degree that its data
+    support, and a surface a high one, whose upper terms are held down as far as the noise warrants.
     """
 
     def asked_degree(self) -> int:
@@ -86,9 +86,9 @@ class PolynomialLearner(RegressionLearner):
         if np.isnan(weights).any():
             return {"degree": self._degree, "terms": [], "coefficients": None}
         if not self.asked_degree():
-            terms = terms[: 1 + max(np.flatnonzero(weights.any(axis=1)), default=0)]
+            terms = terms[: 1 + int(np.flatnonzero(weights.any(axis=1)).max(initial=0))]
         # Powers of a raw input cancel heavily, so the change of basis is done in exact arithmetic.
-        powers = [_legendre_in_powers(*limits, self._degree) for limits in self.limits.tolist()]
+        powers = [_legendre_in_powers(low, high, self._degree) for low, high in self.bounds]
         totals: dict[Term, Any] = dict.fromkeys(terms, 0)
         for term, weight in zip(terms, weights.tolist(), strict=False):
             exact = np.array([Fraction(value) for value in weight])
@@ -100,7 +100,7 @@ class PolynomialLearner(RegressionLearner):
             " ".join(f"q{j + 1}" + f"^{power}" * (power > 1) for j, power in term) or "1"
             for term in terms
         ]
-        largest = Fraction(np.finfo(float).max)
+        largest: Any = Fraction(np.finfo(float).max)
         coefficients = np.clip(np.array(list(totals.values())), -largest, largest).astype(float)
         return {
             "degree": sum(power for _, power in terms[-1]),

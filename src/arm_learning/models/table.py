@@ -59,6 +59,6 @@ class TableLearner(RegressionLearner):
     def parameters(self) -> dict[str, Any]:
         shape = (*[self._knots] * len(self.limits), self.options.dims)
         return {
-            "knots": np.linspace(*self.limits.T, self._knots).T.tolist(),
+            "knots": [np.linspace(low, high, self._knots).tolist() for low, high in self.bounds],
             "values": self.by_output(self.weights.reshape(shape)),
         }

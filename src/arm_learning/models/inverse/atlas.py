@@ -81,8 +81,8 @@ class Atlas:
         centres = corner + size * (np.indices((CELLS, CELLS)).reshape(2, -1).T + 0.5)
         rows, distances, least = self._closest(centres)
         order = np.argsort(np.where(least <= size, distances, np.inf), axis=0)
-        rows, possible = (np.take_along_axis(part, order, axis=0) for part in (rows, least <= size))
-        rows = rows[: max(possible.sum(axis=0).max(), 1)]
+        possible = np.take_along_axis(least <= size, order, axis=0)
+        rows = np.take_along_axis(rows, order, axis=0)[: max(possible.sum(axis=0).max(), 1)]
         poses, sides = self._poses[rows], self._sides[rows]
         for later in range(1, len(rows)):
             # Blocks that meet offer the same branch twice.

@@ -1,7 +1,7 @@
 """The quick inverse for two joints in a plane: Newton's method from a rough pose of each branch.
 
-It answers only when it has found an exact pose within the limits, and leaves the rest to the general
-search. One target goes through Python's floats, since small arrays cost more than their arithmetic.
+It answers only when it has found an exact pose within the limits, and leaves the rest to the full
+search. One target goes through Python's floats: small arrays cost more than their arithmetic.
 """
 
 from collections.abc import Sequence

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from arm_learning.models.gradient import Rows
 from arm_learning.models.learner import Array, Learner
 
 EXACT = 1e-9  # a miss below this share of the scale is none
@@ -47,7 +48,7 @@ def refine(
     centre, half = (low + high) / 2, (high - low) / 2
     redundant = len(low) > targets.shape[1]
 
-    def measure(poses: Array, rows: Array) -> tuple[Array, Array, Array]:
+    def measure(poses: Array, rows: Rows) -> tuple[Array, Array, Array]:
         hands, slopes = learner.linearise(poses, None if directions is None else directions[rows])
         errors = (targets[rows] - hands) / scale
         return errors, slopes * (units / scale), np.sqrt(np.einsum("ni,ni->n", errors, errors))

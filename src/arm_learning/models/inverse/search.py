@@ -27,7 +27,7 @@ class Solution(NamedTuple):
 
 
 class Search:
-    """Tries the quick ways first, and calls a target out of reach only after trying every branch."""
+    """Tries the quick ways first, and calls a target out of reach only after every branch."""
 
     def __init__(self, learner: Learner) -> None:
         self.learner = learner

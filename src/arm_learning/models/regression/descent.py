@@ -18,6 +18,7 @@ _REPLAYED = 7  # old samples stepped on with each new one
 _JUDGED = 32  # samples whose errors tell what is typical
 _BATCH_EVERY, _BATCH_STEPS = 16, 6
 _FIT_ROUNDS = 20
+_CALM = 0.03  # rough shapes are learned more slowly, so they do not run wild between strokes
 
 
 class DescentFit:
@@ -33,11 +34,14 @@ class DescentFit:
         self._rule = GradientRule(learner)
         self._memory = Memory(learner.limits, self._dims)
         size, joints = len(self._basis.terms), len(learner.limits)
-        poses = np.random.default_rng(0).uniform(*learner.limits.T, (2000 + 8 * size, joints))
-        features = self._basis.features(poses)
-        squares, axes = np.linalg.eigh(features.T @ features / len(poses))
-        self._whitening = axes / np.sqrt(np.maximum(squares, 0) + 1e-7 * squares[-1])
-        self._constant = (features @ self._whitening).mean(axis=0)
+        places = np.random.default_rng(0).uniform(-1, 1, (2000 + 8 * size, joints))
+        features = self._basis.features(self._memory.angles_of(places))
+        rough = _CALM * self._basis.roughness
+        squares, axes = np.linalg.eigh(features.T @ features / len(places) + rough.T @ rough)
+        self._whitening = axes / np.sqrt(np.maximum(squares, 0) + 1e-12 * squares[-1])
+        self._constant = np.linalg.lstsq(
+            features @ self._whitening, np.ones(len(places)), rcond=None
+        )[0]
         self._parameters = np.zeros((size, self._dims))
         self._weights = np.full((size, self._dims), np.nan)
         self._typical = math.nan

@@ -25,7 +25,7 @@ class RegressionLearner(Learner):
         self.parameter_count = len(self.basis.terms)
         self._tie_break = _TIE_BREAK * np.eye(len(self.basis.terms))
         roughness = np.vstack([self.basis.roughness, self._tie_break / 1e-3])
-        self._roughness = np.linalg.qr(roughness, mode="r")
+        self._roughness = np.asarray(np.linalg.qr(roughness, mode="r"))
         self._fit = ExactFit(self) if options.update == "least_squares" else DescentFit(self)
         self._gridded = self._grid = np.empty(0)
 
