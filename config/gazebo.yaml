@@ -10,7 +10,8 @@
 /**/learner:
   ros__parameters:
     use_sim_time: true
-    autostart: true
+    autostart: true  # only ever for a simulator
+    start_fresh: true
 
 /**/tracker:
   ros__parameters:

@@ -12,6 +12,7 @@ from launch.conditions import IfCondition
 from launch.event_handlers import OnProcessIO
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
 
 from arm_learning.sim import gazebo
 from arm_learning.storage.share import config_path
@@ -61,6 +62,7 @@ def generate_launch_description():
         bridge = ("ros_gz_bridge", "parameter_bridge")
     topics = {"config_file": str(config_path("gazebo_bridge.yaml"))}
     urdf = {"robot_description": config_path("gazebo_arm.urdf").read_text(encoding="utf-8")}
+    method = {"method": ParameterValue(LaunchConfiguration("method"), value_type=str)}
     sim_time = {"use_sim_time": True}
     rviz = ["-d", str(config_path("learning.rviz"))]
     watch = OnProcessIO(target_action=server, on_stdout=stop_if_fatal, on_stderr=stop_if_fatal)
@@ -73,7 +75,7 @@ def generate_launch_description():
             node(*bridge, topics, additional_env={"GZ_IP": environment["GZ_IP"]}),
             node("arm_learning", "gazebo_arm_node", config),
             node("arm_learning", "tracker_node", config),
-            node("arm_learning", "learner_node", config, {"method": LaunchConfiguration("method")}),
+            node("arm_learning", "learner_node", config, method),
             node("arm_learning", "plot_curves", only_if="plot"),
             node("arm_learning", "view_node", only_if="view"),
             node("robot_state_publisher", "robot_state_publisher", urdf, sim_time, only_if="rviz"),

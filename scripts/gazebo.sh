@@ -10,9 +10,10 @@ say() { echo "gazebo.sh: $*" >&2; }
 [ $# -gt 0 ] || { say "give a command, such as: arm-learning demo --arm gazebo"; exit 2; }
 
 if command -v gz >/dev/null; then
-    make -s -C "$root" setup >&2
-    if "$root/.venv/bin/python" -m arm_learning.sim.gazebo; then
-        PATH=$root/.venv/bin:$PATH exec "$@"
+    bin=$root/${VENV:-.venv}/bin
+    [ -x "$bin/python" ] || { say "there is no $bin/python; run: make setup"; exit 2; }
+    if "$bin/python" -m arm_learning.sim.gazebo; then
+        PATH=$bin:$PATH exec "$@"
     fi
     say "the installed Gazebo will not do, so using the one from conda-forge"
 fi
@@ -51,7 +52,7 @@ set -eu
 
 if ! cmp -s "$root/setup.py" "$prefix/.setup.py"; then
     say "installing arm_learning and rclpy there"
-    python -m pip install --quiet --editable "$root[ros]" pytest hypothesis >&2
+    python -m pip install --quiet --editable "${root}[ros,test]" >&2
     cp "$root/setup.py" "$prefix/.setup.py"
 fi
 exec "$@"

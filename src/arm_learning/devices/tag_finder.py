@@ -16,8 +16,10 @@ _SURVEY_FRAMES = 6
 _WORKING_CELL = 4.0  # px; a tag with larger cells is shrunk before it is searched for
 _FINE_SPAN = 5.0  # px
 _CORRECTABLE = {"36h11": 5, "36h10": 4, "25h9": 4, "16h5": 0}
-# A cell's rim is blurred by its neighbours.
-_READ_CELL_MIDDLES = {
+_TUNING = {
+    # Keep a tag's outline apart from that of its white margin.
+    "minMarkerDistanceRate": 0.03,
+    # Read the middle of each cell: its rim is blurred by its neighbours.
     "perspectiveRemovePixelPerCell": 8,
     "perspectiveRemoveIgnoredMarginPerCell": 0.25,
 }
@@ -76,8 +78,8 @@ class TagFinder:
         self._frames = 0
         # OpenCV 4.5 corrects no bits of an AprilTag. With only 16 bits, correcting invents tags.
         codes.maxCorrectionBits = _CORRECTABLE.get(dictionary, codes.maxCorrectionBits)
-        self._thorough = make_detector(codes, **_READ_CELL_MIDDLES)
-        self._quick = make_detector(codes, **_READ_CELL_MIDDLES, **_TWO_THRESHOLDS)
+        self._thorough = make_detector(codes, **_TUNING)
+        self._quick = make_detector(codes, **_TUNING, **_TWO_THRESHOLDS)
 
     def find(self, frame: Frame, like: Spot | None = None, following: bool = False) -> list[Spot]:
         self._frames += 1

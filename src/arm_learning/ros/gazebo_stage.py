@@ -5,17 +5,18 @@ import json
 import os
 import sys
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from geometry_msgs.msg import PoseStamped
 
 from arm_learning.errors import InputError
-from arm_learning.ros.gazebo_arm_node import GazeboArmNode
+from arm_learning.ros.assembly import NODES, make_node
 from arm_learning.ros.node import INPUT_QOS
 from arm_learning.ros.spin import Spinner
-from arm_learning.ros.tracker_node import TrackerNode
 from arm_learning.sim import gazebo
 from arm_learning.sim.child_process import ChildProcess
 from arm_learning.sim.gazebo_camera import GazeboCamera
+from arm_learning.storage.configs import read_config
 from arm_learning.storage.share import config_path
 
 # The first start compiles shaders, which with no GPU is slow.
@@ -30,11 +31,10 @@ class GazeboStage:
         self._server, self._bridge = server, bridge
         self._camera = GazeboCamera(config_path("gazebo_world.sdf"))
         self._pose: PoseStamped | None = None
-        arguments = ["--ros-args", "--params-file", str(config_path("gazebo.yaml"))]
-        arguments += ["--log-level", "error"]
-        self._arm = GazeboArmNode(namespace=namespace, cli_args=arguments)
+        config = read_config(config_path("gazebo.yaml"), NODES)
+        self._arm: Any = make_node("gazebo_arm", namespace, config["gazebo_arm"])
         spinner.add(self._arm)
-        self._tracker = TrackerNode(namespace=namespace, cli_args=arguments)
+        self._tracker: Any = make_node("tracker", namespace, config["tracker"])
         spinner.add(self._tracker)
         self._arm.create_subscription(PoseStamped, "true_hand_pose", self._on_pose, INPUT_QOS)
 
