@@ -2,12 +2,15 @@
 
 import contextlib
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from arm_learning.control.loop_settings import LoopSettings
+from arm_learning.control.replay import Message, replay
 from arm_learning.errors import InputError
 from arm_learning.storage.column_names import AXES, RADIANS, Column
 from arm_learning.storage.dataset import Dataset
@@ -20,8 +23,6 @@ _HAND_TYPES = ("geometry_msgs/msg/PointStamped", "geometry_msgs/msg/PoseStamped"
 # Topics of those types that a learner's run also has, and that are not measurements.
 _NOT_MEASURED = ("joint_commands", "predicted_hand", "target", "goal", "clicked_point", "goal_pose")
 _STILL = 0.02  # rad: a joint that stays within this is not part of the movement
-
-Message = tuple[float, float, Sequence[str] | None, list[float]]
 
 
 def is_bag(path: Path) -> bool:
@@ -82,19 +83,19 @@ class Bag:
     def read_samples(
         self, dims: int | None, tell: Callable[[str], None], on_progress: Callable[[int], None]
     ) -> Dataset:
-        from arm_learning.control.loop_settings import LoopSettings
-        from arm_learning.control.replay import replay
-
         ranges, hand_count, has_depth = self._survey(on_progress)
         names = self._moving_joints(ranges, tell)
         dims = dims or (3 if has_depth else 2)
         lower, upper = zip(*(ranges[name] for name in names), strict=True)
         settings = LoopSettings(joints=names, lower_limits=lower, upper_limits=upper, dims=dims)
-        samples = replay(settings, self._messages(on_progress))
+        drops: Counter[str] = Counter()
+        samples = replay(settings, self._messages(on_progress), drops)
         tell(
             f"replayed {self.joint_topic} and {self.hand_topic}: "
             f"{len(samples)} of {hand_count} hand positions became samples"
         )
+        if drops:
+            tell("skipped: " + ", ".join(f"{count} {why}" for why, count in drops.most_common()))
         if not samples:
             raise InputError(
                 "no hand position could be paired with joint states: "
