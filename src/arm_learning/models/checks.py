@@ -1,5 +1,6 @@
 """Turn what callers pass into arrays of the right shape, or say what is wrong with it."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,13 @@ def finite_rows(values: Any, width: int, name: str, count: int | None = None) ->
 
 def finite_row(values: Any, width: int, name: str) -> list[float]:
     return finite_rows(values, width, name, count=1)[0].tolist()
+
+
+def restored_size(value: Any, unknown: bool = False) -> float:
+    """A saved count or length: finite and not negative, or if it may be `unknown`, NaN."""
+    if not (0 <= value < math.inf or (unknown and math.isnan(value))):
+        raise InputError(f"a saved count or length is {value}")
+    return float(value)
 
 
 def restored(values: Any, shape: tuple[int, ...]) -> Array:

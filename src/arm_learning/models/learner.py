@@ -108,3 +108,10 @@ class Learner(ABC):
 
     def retime(self, seconds: float) -> None:  # noqa: B027 - most methods keep no `lag`
         """From now on, hands are paired with angles `seconds` earlier: take that off `lag`."""
+
+    def reopen_lag(self) -> None:  # noqa: B027
+        """The camera's clock may have changed, as it does at each start: learn `lag` anew."""
+
+    def refine(self) -> bool:
+        """Do one short slice of work that `learn` put off. Returns whether there was any."""
+        return False

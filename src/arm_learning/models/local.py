@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from arm_learning.models import outliers
-from arm_learning.models.checks import restored
+from arm_learning.models.checks import restored, restored_size
 from arm_learning.models.gradient import Rows
 from arm_learning.models.learner import Array, Learner, State, Vector
 from arm_learning.models.memory import Memory
@@ -37,12 +37,17 @@ class LocalLearner(Learner):
         sizes = {min(n * self._polynomial.size, _MOST_NEIGHBOURS) for n in _NEIGHBOURS_A_TERM}
         self._choices = sorted(sizes)
         self._scores = np.zeros(len(self._choices))
-        self._typical, self._spread = math.inf, 0.0
+        self._spread = 0.0
         self._index = Index(self._memory.places)
 
     @property
     def neighbours(self) -> int:
         return self._choices[int(self._scores.argmin())]
+
+    @property
+    def _typical(self) -> float:
+        """The median error of a sample left out; NaN at first."""
+        return self.noise / outliers.noise_from(1.0, self.options.dims)
 
     @property
     def _ridge(self) -> float:
@@ -54,7 +59,7 @@ class LocalLearner(Learner):
     ) -> None:
         memory = self._memory
         doubted = False
-        if self._screens and self._typical < math.inf:
+        if self._screens and self.noise >= 0:
             # A leap is doubted until the next review. The cheap test spares a prediction a sample.
             step = np.abs(memory.place_of(angles) - memory.places[-1]).sum()
             leap = math.dist(hand, memory.hands[-1]) - outliers.WILD_RATIO * self._typical
@@ -110,9 +115,8 @@ class LocalLearner(Learner):
         self._spread = outliers.spread_of(memory.hands)[1]
         typical = outliers.median(errors)
         pace = max(pace, 4 * _REVIEW_EVERY / (4 * _REVIEW_EVERY + memory.size))
-        if pace < 1 and 0 < self._typical < math.inf and typical:
+        if pace < 1 and self._typical > 0 and typical:
             typical = self._typical * (typical / self._typical) ** pace
-        self._typical = typical
         self.noise = outliers.noise_from(typical, self.options.dims)
         if self._screens and memory.size >= outliers.FEWEST_TO_JUDGE:
             memory.trust[rows] = outliers.trust(errors, typical, self._spread)
@@ -176,11 +180,13 @@ class LocalLearner(Learner):
         return {
             "memory": self._memory.state(),
             "scores": self._scores.copy(),
-            "errors": np.array([self._typical, self._spread, self.noise]),
+            "spread": self._spread,
+            "noise": self.noise,
         }
 
     def restore(self, state: State) -> None:
         self._memory.restore(state["memory"])
         self._scores = restored(state["scores"], self._scores.shape)
-        self._typical, self._spread, self.noise = map(float, state["errors"])
+        self._spread = restored_size(state["spread"])
+        self.noise = restored_size(state["noise"], unknown=True)
         self._index = Index(self._memory.places)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arm_learning.models.checks import restored
+from arm_learning.models.checks import restored, restored_size
 from arm_learning.models.learner import Array, State, Vector
 
 CAPACITY = 4096
@@ -89,5 +89,5 @@ class Memory:
 
     def restore(self, state: State) -> None:
         rows = restored(state["rows"], (-1, self._rows.shape[1]))
-        self.size, self.added = len(rows), int(state["added"])
+        self.size, self.added = len(rows), int(restored_size(state["added"]))
         self._rows[: self.size] = rows

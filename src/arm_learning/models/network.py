@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from arm_learning.models import outliers
-from arm_learning.models.checks import restored
+from arm_learning.models.checks import restored, restored_size
 from arm_learning.models.gradient import report_divergence
 from arm_learning.models.learner import Array, Learner, State, Vector
 from arm_learning.models.memory import Memory
@@ -170,5 +170,5 @@ class NetworkLearner(Learner):
         self._memory.restore(state["memory"])
         self._training = restored(state["training"], self._training.shape)
         self._middle = restored(state["middle"], self._middle.shape)
-        self._steps = int(state["steps"])
-        self._spread, self._typical = restored([state["spread"], state["typical"]], (2,)).tolist()
+        self._steps = int(restored_size(state["steps"]))
+        self._spread, self._typical = map(restored_size, (state["spread"], state["typical"]))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from arm_learning.models import outliers
-from arm_learning.models.checks import restored
+from arm_learning.models.checks import restored, restored_size
 from arm_learning.models.gradient import GradientRule, Rows
 from arm_learning.models.learner import Array, State, Vector
 from arm_learning.models.memory import Memory
@@ -110,7 +110,7 @@ class DescentFit:
 
     def restore(self, state: State) -> None:
         self._memory.restore(state["memory"])
-        self._typical = float(state["typical"])
+        self._typical = restored_size(state["typical"], unknown=True)
         if self._memory.size:
             self._parameters = restored(state["parameters"], self._parameters.shape)
             self._whitening = restored(state["whitening"], self._whitening.shape)

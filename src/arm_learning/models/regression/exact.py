@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg.blas import dger
 
 from arm_learning.models import outliers
-from arm_learning.models.checks import restored
+from arm_learning.models.checks import restored, restored_size
 from arm_learning.models.learner import Array, State, Vector
 from arm_learning.models.regression.factor import Factor
 
@@ -148,11 +148,11 @@ class ExactFit:
         self._factor = Factor(
             restored(state["triangle"], self._factor.triangle.shape),
             self._size,
-            int(state["samples"]),
+            int(restored_size(state["samples"])),
             restored(state["hand_sum"], (self._dims,)),
-            float(state["hand_squares"]),
+            restored_size(state["hand_squares"]),
         )
-        self._typical = float(state["typical"])
+        self._typical = restored_size(state["typical"])
         self._waiting = restored(state["waiting"], (-1, self._width)).ravel().tolist()
         if self._waiting or self._factor.samples:
             self._weights = np.asfortranarray(restored(state["weights"], self._weights.shape))
