@@ -67,7 +67,7 @@ class AutoLearner(Predictor):
         if self.fitted is not None:
             miss = math.dist(hand, self.predict_one(pose, direction))
             excess = miss * miss * self._per_squared_miss - _MISS_ALLOWANCE
-            if excess > 0 or self._suspects:
+            if excess > 0 or self._suspicion:
                 self._suspect(row, excess)
         if self._job or len(self._queue) >= self._block or self._suspicion > _SUSPICIOUS:
             self.refine()
@@ -157,18 +157,22 @@ class AutoLearner(Predictor):
             self._suspicion = min(self._suspicion, 2 * _SUSPICIOUS)
         else:
             self._suspects, self._suspicion = [], 0.0
-        if excess < 0 and not self._suspects:
+        if not self._suspicion:
             self._watch.all_is_well()
 
     def _learn_queue(self) -> Work[None]:
         estimator, queue, surprised = self._estimator, self._queue, self._suspicion > _SUSPICIOUS
         self._queue = []
         if surprised:
-            suspects, self._suspects, self._suspicion = self._suspects, [], 0.0
+            suspects, self._suspects, self._suspicion = (
+                self._suspects,
+                [],
+                _SUSPICIOUS * self._watch.wariness,
+            )
             if estimator.schedule.established and (
                 yield from self._watch.investigate(np.array(suspects))
             ):
-                queue = []
+                queue, self._suspects, self._suspicion = [], [], 0.0
                 self._rest.renew()
         if queue or (surprised and not estimator.schedule.established):
             rows = np.array(queue).reshape(-1, estimator.unfitted.shape[1])
@@ -186,7 +190,7 @@ class AutoLearner(Predictor):
         if fit is not None and (self.fitted is None or self.fitted.values is not fit.values):
             self.publish(fit)
             self.lag = float(fit.values[0]) - self._retimed
-            noise = max(fit.noise, changes.LEAST_MISS) * fit.model.scale
+            noise = max(fit.scatter, changes.LEAST_MISS) * fit.model.scale
             self._per_squared_miss = 1 / (self.options.dims * noise * noise)
 
     def _report(self, alarm: Alarm, is_new: bool) -> None:

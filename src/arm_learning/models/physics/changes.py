@@ -16,9 +16,10 @@ from arm_learning.models.physics.wear import LAG_SPREAD, Detail
 
 #: In reaches. Under a quieter tracker, misses this small are the model's own and no change.
 LEAST_MISS = 5e-4
-_SURE = 10.0  # nats by which a change must beat chance
+_SURE = 7.0  # nats by which a change must beat chance
 _PLAUSIBLE = 5.0  # nats from the best: still reopened, so that the uncertainty is honest
 _NAMED = 2.0  # nats by which a cause must beat the others to be named
+_LUCK = 4.0  # nats more, for both, while the arm has hardly moved
 _USUAL_MISS = 0.15  # in reaches; a larger one scales up every jump
 _SLIP = 0.12  # rad
 _STRAY = 0.03  # reaches by which the model may be wrong, for each half range from known poses
@@ -49,8 +50,8 @@ class _Explanation(NamedTuple):
 
 def diagnose(fit: Fit, rows: Rows) -> Work[Verdict | None]:
     """The change since `fit` that best explains `rows`, or None if they show no change."""
-    misses, slopes = fit.model.linearise(fit.values, rows)
-    if _tracker_is_stuck(fit, rows, misses):
+    misses, slopes = fit.linearise(fit.values, rows)
+    if _tracker_is_stuck(fit, rows):
         return None
     chance = yield from _cost_of_chance(fit, rows, misses, slopes)
     found = []
@@ -65,8 +66,15 @@ def diagnose(fit: Fit, rows: Rows) -> Work[Verdict | None]:
     for cost, cause, retimed in found:
         if cause.kind == "lag" and cost < least + _PLAUSIBLE:
             return Verdict(None, cause.jumps, retimed.values, retimed.inliers.astype(float))
-    jumps = np.max([cause.jumps for cost, cause, _ in found if cost < least + _PLAUSIBLE], axis=0)
-    likely = [cause.text for cost, cause, _ in found if cost < least + _NAMED]
+    # From nearly one pose, a simple cause can fit by luck.
+    poses = fit.model.wear.centred(rows[explanation.inliers, : fit.model.joints])
+    luck = _LUCK * (poses.std(axis=1) / fit.model.wear.halves < 0.2).any()
+    jumps = np.max([c.jumps for cost, c, _ in found if cost < least + _PLAUSIBLE + luck], axis=0)
+    likely = [
+        cause.text
+        for cost, cause, _ in found
+        if cost < least + _NAMED + luck and cause.kind in (best.kind, "joint", *_NAMES)
+    ]
     alarm = Alarm(best.kind if len(likely) == 1 else "unknown", ", or ".join(likely))
     return Verdict(alarm, jumps, explanation.values, weights)
 
@@ -84,7 +92,7 @@ def after_change(before: Fit, verdict: Verdict, rows: Rows) -> Work[Fit]:
     fit = before.copy()
     fit.legacy = known.after_jump(moved, verdict.jumps[moved])
     fit.recent = Summary.empty(len(values))
-    fit.prior = prior.reopened(fit.model, moved, values, 4 * verdict.jumps[moved])
+    fit.prior = prior.reopened(moved, values, 4 * verdict.jumps[moved])
     fit.values, fit.rows, fit.weights = verdict.values, rows, np.zeros(len(rows))
     fit.noise_freedom = min(before.noise_freedom + len(before.rows), 100.0)
     fit.earlier_noise, fit.solved = before.noise, False
@@ -103,7 +111,7 @@ def with_new_lag(before: Fit) -> Work[Fit]:
     moved, anywhere = np.array([0]), np.array([1e3])
     fit.legacy = before.legacy.after_jump(moved, anywhere)
     fit.recent = before.recent.after_jump(moved, anywhere)
-    fit.prior = before.prior.reopened(fit.model, moved, fit.values, np.array([LAG_SPREAD]))
+    fit.prior = before.prior.reopened(moved, fit.values, np.array([LAG_SPREAD]))
     belief = Summary(before.precision, np.zeros_like(fit.values), fit.values, 0)
     fit.precision = belief.after_jump(moved, np.array([LAG_SPREAD])).precision
     fit.root = yield from covariance_root(fit.precision)
@@ -142,7 +150,7 @@ def _explain(
     bend = 0.1 * float(np.median(np.linalg.norm(misses, axis=1)))  # the linearisation's error
     for attempt in range(6):
         if attempt:
-            misses, slopes = fit.model.linearise(values, rows)
+            misses, slopes = fit.linearise(values, rows)
             targets = misses.ravel() + (values - fit.values) @ slopes
         unsure, jumped = fit.root @ slopes, jumps[:, None] * slopes
         covariance = unsure.T @ unsure + jumped.T @ jumped
@@ -174,9 +182,10 @@ def _cost_of_chance(fit: Fit, rows: Rows, misses: Array, slopes: Array) -> Work[
         slack = fit.values[model.indices("backlash"), None] * slopes[model.indices("slip")]
         covariance += slack.T @ slack * np.kron(nearness, np.ones((dims, dims)))
     costs = []
-    for factor in (1.2, 3.0, 8.0):
+    for factor, handicap in ((1.2, 0.0), (3.0, 1.0), (8.0, 3.0)):
         noise = np.eye(misses.size) * (factor * max(fit.noise, LEAST_MISS)) ** 2
-        costs.append((yield from _robust_evidence(covariance + noise, misses.ravel(), dims))[0])
+        cost, _, _ = yield from _robust_evidence(covariance + noise, misses.ravel(), dims)
+        costs.append(cost + handicap)
     return min(costs)
 
 
@@ -204,8 +213,9 @@ def _robust_evidence(
     return wild * len(inliers), inliers, pull
 
 
-def _tracker_is_stuck(fit: Fit, rows: Rows, misses: Array) -> bool:
+def _tracker_is_stuck(fit: Fit, rows: Rows) -> bool:
     """Whether the detections stay put while the arm moves, as on a look-alike in the scene."""
+    misses = fit.model.misses(fit.values, rows)
     seen = (rows[:, -fit.model.dims :] - fit.model.origin) / fit.model.scale
     seen_travel, travel = (
         np.median(np.linalg.norm(np.diff(path, axis=0), axis=1)) for path in (seen, seen - misses)

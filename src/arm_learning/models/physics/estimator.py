@@ -63,7 +63,7 @@ class Estimator:
         # A fresh start competes for as long as it can be given every sample.
         restarts = not (fit.recent.samples or fit.legacy.samples) or not plan.established
         doubtful = restarts and (surprised or plan.seen >= plan.next_start)
-        if not (doubtful or overfull or plan.seen >= plan.next_refit):
+        if not (doubtful or surprised or overfull or plan.seen >= plan.next_refit):
             notable = fit.model.size / (2 * self.capacity) if full and plan.established else None
             if len(rows):
                 yield from fit.absorb(rows, notable)
@@ -96,9 +96,13 @@ class Estimator:
             return
         yield from self.fit.settle(30, tolerance=0.15)
         if self._may_enrich(self.fit) and len(self.fit.rows) >= 30:
-            if len(self.limits) > 2 or rivals.pattern_in_misses(self.fit) > 0.5:
+            if len(self.limits) > 2 or rivals.pattern_in_misses(self.fit) > 0:
                 self.fit = yield from rivals.richer_fit(self.fit, 20)
-            plan.next_richer = plan.after(1.0)
+        for _ in range(6 if self._may_jitter(self.fit) else 0):
+            if not (yield from self.fit.rejitter()):
+                break
+            yield from self.fit.settle(3)
+        plan.next_richer = plan.after(0.5)
         if len(picked) < len(rows):
             others = yield from self.fit.summary_of(np.delete(rows, picked, axis=0))
             self.fit.recent = self.fit.recent.plus(others)
@@ -141,12 +145,15 @@ class Estimator:
         """After a refit: add detail if it is needed, and make room."""
         plan, fit = self.schedule, self.fit
         assert fit is not None
-        if self._may_enrich(fit) and plan.seen >= plan.next_richer:
+        if plan.seen >= plan.next_richer:
             plan.next_richer = plan.after(0.3)
-            yield 0.3
-            if rivals.pattern_in_misses(fit) > 2.0:
-                plan.next_richer = plan.after(0.6)
+            yield 0.4
+            if self._may_enrich(fit) and rivals.pattern_in_misses(fit) > 2.2:
                 self.fit = fit = yield from rivals.richer_fit(fit, 8)
+            for _ in range(3 if self._may_jitter(fit) else 0):
+                if not (yield from fit.rejitter()):
+                    break
+                yield from fit.settle(2)
         if not plan.established:
             plan.established = self._is_established(fit)
             yield 0.2
@@ -156,6 +163,9 @@ class Estimator:
 
     def _may_enrich(self, fit: Fit) -> bool:
         return fit.model.detail < self.most_detail
+
+    def _may_jitter(self, fit: Fit) -> bool:
+        return self.most_detail > Detail.IDEAL and fit.weights.sum() > 25 * len(self.limits)
 
     def _is_established(self, fit: Fit) -> bool:
         """Whether the fit is sure of poses that mix the joint values of different samples."""

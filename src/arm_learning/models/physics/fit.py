@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arm_learning.models.learner import Array
-from arm_learning.models.physics import robust
+from arm_learning.models.physics import jitter, robust
 from arm_learning.models.physics.gaussian import Summary, covariance_root
 from arm_learning.models.physics.geometry import Work
 from arm_learning.models.physics.model import Model
 from arm_learning.models.physics.prior import Prior
-from arm_learning.models.physics.samples import Rows
+from arm_learning.models.physics.samples import Rows, spread_out
 
 _SLICE_MS = 1.0
 _WILD_MISS = 0.1  # in reaches: not worth remembering, once the model is known to be good
@@ -37,6 +37,8 @@ class Fit:
     legacy: Summary  # samples from before the last change
     precision: Array
     root: Array  # covariance = root.T @ root
+    jitter: Array  # of the stamps and of each joint, over the noise
+    widening: float = 1.0  # of the noise by the jitter, on average
     earlier_noise: float = 0.0  # from before the last change,
     noise_freedom: float = 0.0  # and how many misses it is worth
     overshot: bool = False  # whether the last step was too long for its linearisation
@@ -48,7 +50,7 @@ class Fit:
     def unsolved(cls, model: Model, values: Array, noise: float, rows: Rows) -> "Fit":
         prior, nothing = Prior.about(model, values), Summary.empty(model.size)
         noise = max(noise, robust.LEAST_NOISE)
-        belief = np.diag(prior.spreads**-2.0), np.diag(prior.spreads)
+        belief = np.diag(prior.spreads**-2.0), np.diag(prior.spreads), np.zeros(1 + model.joints)
         return cls(
             model, values, prior, noise, rows, np.zeros(len(rows)), nothing, nothing, *belief
         )
@@ -163,10 +165,10 @@ class Fit:
             keep = np.ones(len(misses), dtype=bool)
             if notable is not None:
                 keep = leverages > notable
-                keep[::16] = True
+                keep[-int(self.recent.samples) % 12 :: 12] = True
                 keep &= squares < _WILD_MISS**2
                 said = _summarise(self.values, misses, slopes, weights * ~keep, self.noise)
-                unremembered = unremembered.plus(said)
+                unremembered = unremembered.plus(said._replace(samples=len(misses)))
             kept_rows.append(rows[part][keep])
             kept_weights.append(weights[keep])
             yield self._milliseconds(len(misses))
@@ -181,7 +183,7 @@ class Fit:
         """What `rows` say, linearised here. By default each is weighed by its own miss."""
         total = Summary.empty(self.model.size)
         for part in self._slices(len(rows)):
-            misses, slopes = self.model.linearise(self.values, rows[part])
+            misses, slopes = self.linearise(self.values, rows[part])
             if weights is None:
                 squares = np.einsum("nd,nd->n", misses, misses) / self.noise**2
                 trusted = robust.trust(squares, self.model.dims)
@@ -210,10 +212,39 @@ class Fit:
         if self.misses is not None and self.leverages is not None:
             self.misses, self.leverages = self.misses[kept], self.leverages[kept]
 
+    def linearise(self, values: Array, rows: Rows) -> tuple[Array, Array]:
+        """As the model's, but whitened, so that every miss has the same noise."""
+        misses, slopes = self.model.linearise(values, rows)
+        if self.jitter.any():
+            lower = jitter.factors(self.jitter, slopes, self.model.dims)
+            jitter.whiten(lower, misses)
+            jitter.whiten(lower, slopes.reshape(-1, *misses.shape))
+        return misses, slopes
+
+    def rejitter(self) -> Work[bool]:
+        """Share the scatter anew between the camera, the stamps and the joints. True if it moved."""
+        picked, misses, moves = spread_out(len(self.rows), 1000), [], []
+        for part in self._slices(len(picked)):
+            some, slopes = self.linearise(self.values, self.rows[picked[part]])
+            misses.append(some)
+            moves.append(slopes[: len(self.jitter)].reshape(-1, *some.shape))
+            yield self._milliseconds(len(some)) / 2
+        new, factor = jitter.rescored(
+            self.jitter, np.concatenate(moves, axis=1), np.concatenate(misses), self.weights[picked]
+        )
+        if np.allclose(new, self.jitter, rtol=0.15):
+            return False
+        self.jitter, self.noise = new, max(factor * self.noise, robust.LEAST_NOISE)
+        self.earlier_noise, self.widening = factor * self.earlier_noise, self._jitter_sizes()[1]
+        return True
+
     def misses_of(self, values: Array, rows: Rows) -> Work[Array]:
         misses = np.empty((len(rows), self.model.dims))
         for part in self._slices(len(rows)):
-            misses[part] = self.model.misses(values, rows[part])
+            if self.jitter.any():
+                misses[part] = self.linearise(values, rows[part])[0]
+            else:
+                misses[part] = self.model.misses(values, rows[part])
             yield self._milliseconds(len(misses[part])) / 3
         return misses
 
@@ -227,7 +258,7 @@ class Fit:
         squares = yield from self.squared_misses(values, self.rows)
         return (
             robust.misfit_cost(squares, self.noise, model.dims)
-            + len(squares) * model.dims * math.log(model.scale)
+            + len(squares) * (model.dims * math.log(model.scale) + self._jitter_sizes()[0])
             + self.prior.cost(values)
             + self.prior.spread_cost(model)
             + robust.spread_cost(np.array([self.noise]), np.array([robust.USUAL_NOISE]))
@@ -236,6 +267,20 @@ class Fit:
             - float(np.log(np.abs(self.root.diagonal())).sum())
         )
 
+    @property
+    def scatter(self) -> float:
+        """The noise on each axis with the jitter included, in reaches."""
+        return self.noise * self.widening
+
+    def _jitter_sizes(self) -> tuple[float, float]:
+        """By the jitter, on average: the log volume of a sample's noise, and its size."""
+        if not self.jitter.any():
+            return 0.0, 1.0
+        _, slopes = self.model.linearise(self.values, self.rows[spread_out(len(self.rows), 128)])
+        lower = jitter.factors(self.jitter, slopes, self.model.dims)
+        volume = np.log(lower.diagonal(axis1=1, axis2=2)).sum(axis=1).mean()
+        return float(volume), math.sqrt(np.mean(lower**2) * self.model.dims)
+
     def variances(self, angles: Array) -> Array:
         """Of the predicted images (poses, dims), in the middle of the backlash."""
         _, slopes = self.model.by_values(self.values, angles, None, None)
@@ -243,7 +288,7 @@ class Fit:
         return np.einsum("ij,ij->j", spread, spread).reshape(len(angles), -1)
 
     def _linearise(self, rows: Rows) -> tuple[Array, Array, Array]:
-        misses, slopes = self.model.linearise(self.values, rows)
+        misses, slopes = self.linearise(self.values, rows)
         spread = self.root @ slopes
         variances = np.einsum("ij,ij->j", spread, spread).reshape(misses.shape)
         share = np.full(self.model.dims, 1 / (self.model.dims * self.noise**2))

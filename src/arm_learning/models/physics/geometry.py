@@ -32,6 +32,8 @@ class Group(NamedTuple):
     #: "tool" or "camera" if that change moves these parameters, by about `jump`.
     moved_by: str = ""
     jump: float = 0.1
+    #: How many spreads are learned. Consecutive values take turns among them.
+    spreads: int = 1
 
 
 class Start(NamedTuple):

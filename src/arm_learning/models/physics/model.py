@@ -55,7 +55,12 @@ class Model:
         self.sizes = np.array([group.size for group in self.groups])
         self.group_of = np.repeat(np.arange(len(self.groups)), self.sizes)
         self.size = len(self.group_of)
-        self.firsts = np.cumsum(self.sizes) - self.sizes
+        # Values of one kind share a spread. `firsts` has one value of each kind.
+        kinds = [
+            place + np.arange(g.size) % g.spreads
+            for place, g in zip(np.cumsum(self.sizes) - self.sizes, self.groups, strict=True)
+        ]
+        self.firsts, self.kind_of = np.unique(np.concatenate(kinds), return_inverse=True)
         ends = np.cumsum([0] + [sum(group.size for group in part) for part in parts]).tolist()
         self.parts = [slice(*pair) for pair in zip(ends, ends[1:], strict=False)]
 

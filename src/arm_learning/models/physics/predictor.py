@@ -21,7 +21,7 @@ class Predictor(Learner):
 
     def publish(self, fit: Fit) -> None:
         self.fitted = fit.copy()
-        self.noise = fit.noise * fit.model.scale
+        self.noise = fit.scatter * fit.model.scale
         if isinstance(fit.model.geometry, TwoLink):
             self._scalar = ScalarTwoLink(fit.model, fit.model.geometry, fit.values)
 

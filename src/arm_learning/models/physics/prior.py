@@ -15,33 +15,32 @@ _UNLEARNED_WIDENING = 4.0
 
 
 class Prior(NamedTuple):
-    """Independent Gaussians. `usual` and `adapts` are by group, the others by value."""
+    """An independent Gaussian for each value."""
 
     centre: Array
     spreads: Array
-    usual: Array
-    adapts: NDArray[np.bool_]
+    usual: Array  # the first guess of a spread that is learned, and zero for the others
 
     @classmethod
     def about(cls, model: Model, values: Array) -> "Prior":
-        usual = np.array([group.spread for group in model.groups])
-        adapts = np.array([group.adapts for group in model.groups])
-        centre = np.where(adapts[model.group_of], 0.0, values)
-        if model.detail == Detail.IDEAL:  # A geometry's learned terms are its sag and the like.
-            sagging = np.array([group in model.geometry.groups for group in model.groups])
-            usual = (
-                np.where(adapts, np.where(sagging, _SWITCHED_OFF, _UNLEARNED_WIDENING), 1) * usual
-            )
-            adapts = np.zeros_like(adapts)
-        return cls(centre, usual[model.group_of], usual, adapts)
+        spreads = np.array([group.spread for group in model.groups])[model.group_of]
+        adapts = np.array([group.adapts for group in model.groups])[model.group_of]
+        centre = np.where(adapts, 0.0, values)
+        if model.detail > Detail.IDEAL:
+            return cls(centre, spreads, spreads * adapts)
+        # An ideal arm learns no spreads, and has none of its geometry's sag and the like.
+        factors = np.full(model.size, _UNLEARNED_WIDENING)
+        factors[model.parts[1]] = _SWITCHED_OFF
+        return cls(centre, np.where(adapts, factors * spreads, spreads), np.zeros(model.size))
 
     def adapted(self, model: Model, values: Array, variances: Array) -> "Prior":
         """With each learned spread moved towards what the values and their variances suggest."""
-        squares = np.bincount(model.group_of, (values - self.centre) ** 2)
-        freedoms = np.bincount(model.group_of, 1 - variances / self.spreads**2)
-        spreads = robust.respread(self.spreads[model.firsts], self.usual, squares, freedoms)
-        spreads = np.where(self.adapts[model.group_of], spreads[model.group_of], self.spreads)
-        return Prior(self.centre, spreads, self.usual, self.adapts)
+        squares = np.bincount(model.kind_of, (values - self.centre) ** 2)[model.kind_of]
+        freedoms = np.bincount(model.kind_of, 1 - variances / self.spreads**2)[model.kind_of]
+        adapts = self.usual > 0
+        usual = np.where(adapts, self.usual, self.spreads)
+        learned = robust.respread(self.spreads, usual, squares, freedoms)
+        return Prior(self.centre, np.where(adapts, learned, self.spreads), self.usual)
 
     def cost(self, values: Array) -> float:
         offsets = (values - self.centre) / self.spreads
@@ -49,14 +48,12 @@ class Prior(NamedTuple):
 
     def spread_cost(self, model: Model) -> float:
         """The rest of minus the log prior: its normalisation, and that of the learned spreads."""
-        learned = self.spreads[model.firsts][self.adapts]
-        return np.log(self.spreads).sum() + robust.spread_cost(learned, self.usual[self.adapts])
+        kinds = model.firsts[self.usual[model.firsts] > 0]
+        learned = robust.spread_cost(self.spreads[kinds], self.usual[kinds])
+        return float(np.log(self.spreads).sum()) + learned
 
-    def reopened(
-        self, model: Model, moved: NDArray[np.intp], values: Array, spreads: Array
-    ) -> "Prior":
+    def reopened(self, moved: NDArray[np.intp], values: Array, spreads: Array) -> "Prior":
         """With the values at `moved` free to go about `spreads` from where they are."""
-        fresh = Prior(self.centre.copy(), self.spreads.copy(), self.usual, self.adapts.copy())
-        fresh.centre[moved], fresh.spreads[moved] = values[moved], spreads
-        fresh.adapts[model.group_of[moved]] = False
+        fresh = Prior(*map(np.copy, self))
+        fresh.centre[moved], fresh.spreads[moved], fresh.usual[moved] = values[moved], spreads, 0
         return fresh

@@ -8,7 +8,6 @@ from arm_learning.models.physics import camera
 from arm_learning.models.physics.fit import Fit
 from arm_learning.models.physics.geometry import Start, Work
 from arm_learning.models.physics.model import Model, geometry_class
-from arm_learning.models.physics.prior import Prior
 from arm_learning.models.physics.samples import Rows, columns, spread_out
 from arm_learning.models.physics.wear import Detail, Wear, working_spans
 
@@ -74,9 +73,17 @@ def pattern_in_misses(fit: Fit) -> float:
     closeness = poses.T @ poses
     closeness -= closeness.diagonal() / 2
     np.fill_diagonal(closeness, -np.inf)
-    agreement = np.einsum("nd,nd->n", misses, misses[closeness.argmax(axis=1)])
     # Most neighbours are mutual, so their products count twice.
-    return float(agreement.sum() / np.sqrt(1.6 * agreement @ agreement + 1e-9))
+    scores = [_above_zero((misses * misses[closeness.argmax(axis=1)]).sum(axis=1)) / 1.27]
+    # Fine ripple shows only between samples that are very close in the one joint.
+    _, moves = model.by_angles(fit.values, fit.rows[picked, : model.joints], None)
+    along = np.take_along_axis((moves * misses).sum(axis=2), np.argsort(poses, axis=1), axis=1)
+    scores += [_above_zero(joint[1:] * joint[:-1]) - 0.3 for joint in along]
+    return max(scores)
+
+
+def _above_zero(products: Array) -> float:
+    return float(products.sum() / np.sqrt(products @ products + 1e-9))
 
 
 def richer_fit(plain: Fit, most_rounds: int) -> Work[Fit]:
@@ -86,9 +93,9 @@ def richer_fit(plain: Fit, most_rounds: int) -> Work[Fit]:
     values = np.zeros(model.size)
     values[places] = plain.values
     rich = Fit.unsolved(model, values, 1.5 * plain.noise, plain.rows)
-    prior: Prior = rich.prior
-    prior.centre[places], prior.spreads[places] = plain.prior.centre, plain.prior.spreads
-    prior.adapts[model.group_of[places]] = plain.prior.adapts[plain.model.group_of]
+    for wide, narrow in zip(rich.prior, plain.prior, strict=True):
+        wide[places] = narrow
+    rich.jitter, rich.widening = plain.jitter, plain.widening
     rich.recent = plain.recent.widened(places, model.size)
     rich.legacy = plain.legacy.widened(places, model.size)
     yield 0.5

@@ -15,8 +15,9 @@ def fit_state(fit: Fit) -> State:
     return {
         "model": fit.model.state(),
         "values": fit.values,
-        "prior": {**fit.prior._asdict(), "adapts": fit.prior.adapts.astype(float)},
-        "noise": [fit.noise, fit.earlier_noise, float(fit.noise_freedom)],
+        "prior": fit.prior._asdict(),
+        "noise": [fit.noise, fit.widening, fit.earlier_noise, float(fit.noise_freedom)],
+        "jitter": fit.jitter,
         "rows": fit.rows,
         "weights": fit.weights,
         "recent": {**fit.recent._asdict(), "samples": float(fit.recent.samples)},
@@ -28,18 +29,13 @@ def fit_state(fit: Fit) -> State:
 
 def fit_from_state(limits: Array, options: ModelOptions, state: State) -> Fit:
     model = Model.from_state(limits, options, state["model"])
-    size, groups, prior = model.size, len(model.groups), state["prior"]
+    size = model.size
     rows = checked(state["rows"], -1, 3 * len(limits) + options.dims)
-    noise, earlier_noise, noise_freedom = checked(state["noise"], 3).tolist()
+    noise, widening, earlier_noise, noise_freedom = checked(state["noise"], 4).tolist()
     fit = Fit(
         model=model,
         values=checked(state["values"], size),
-        prior=Prior(
-            checked(prior["centre"], size),
-            checked(prior["spreads"], size),
-            checked(prior["usual"], groups),
-            checked(prior["adapts"], groups) > 0,
-        ),
+        prior=Prior(*(checked(state["prior"][name], size) for name in Prior._fields)),
         noise=noise,
         rows=rows,
         weights=checked(state["weights"], len(rows)),
@@ -47,12 +43,14 @@ def fit_from_state(limits: Array, options: ModelOptions, state: State) -> Fit:
         legacy=_summary(state["legacy"], size),
         precision=checked(state["precision"], size, size),
         root=checked(state["root"], size, size),
+        jitter=checked(state["jitter"], 1 + len(limits)),
+        widening=widening,
         earlier_noise=earlier_noise,
         noise_freedom=noise_freedom,
         solved=True,
     )
     checked([*model.origin, model.scale, *model.wear.spans.flat], -1)
-    if min(noise, model.scale, *fit.prior.spreads, *model.wear.halves, len(rows)) <= 0:
+    if min(noise, widening, model.scale, *fit.prior.spreads, *model.wear.halves, len(rows)) <= 0:
         raise ValueError("a scale, a spread or a count is not positive")
     return fit
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from arm_learning.models.checks import restored
 from arm_learning.models.learner import Array, State
 from arm_learning.models.options import ModelOptions
 from arm_learning.models.physics.camera import Complex, as_pairs
@@ -125,7 +126,7 @@ class TwoLink(Geometry):
 
     @classmethod
     def from_state(cls, limits: Array, options: ModelOptions, state: State) -> "TwoLink":
-        return cls(np.array(state["rates"], dtype=float).reshape(2, 2), complex(*state["upper"]))
+        return cls(restored(state["rates"], (2, 2)), complex(*restored(state["upper"], (2,))))
 
     def same_structure(self, other: Geometry) -> bool:
         return isinstance(other, TwoLink) and bool((self.rates == other.rates).all())

@@ -26,7 +26,7 @@ class Watch:
         self._before: Fit | None = None  # the fit from before a change that is under review
         self._verdict: changes.Verdict | None = None
         self._next_review = 0
-        self._alarmed = False
+        self._alarmed = self._lost = False
         self._unexplained: list[Rows] = []
 
     def forget(self) -> None:
@@ -35,7 +35,12 @@ class Watch:
 
     def all_is_well(self) -> None:
         """The fit predicts again."""
-        self._unexplained = []
+        self._unexplained, self._lost = [], False
+
+    @property
+    def wariness(self) -> float:
+        """How much suspicion outlasts an inquiry. Early on, the next should come soon."""
+        return 0.6 if sum(map(len, self._unexplained)) < 6 else 0.01
 
     def investigate(self, suspects: Rows) -> Work[bool]:
         """Look into a run of misses, which has not been learned. True if it now is."""
@@ -56,8 +61,14 @@ class Watch:
                 self._before, self._alarmed, self._unexplained = fit.copy(), False, []
                 yield from self._accept(verdict, rows)
                 return True
-        if (yield from _share_missed(fit, suspects, far=True)) > 0.7:
-            return (yield from self._when_lost(earlier, len(earlier) - len(suspects)))
+        self._unexplained = [earlier[-self._estimator.capacity :]]
+        if len(earlier) // _LOST_AFTER == (len(earlier) - len(suspects)) // _LOST_AFTER:
+            return False
+        if _is_noisier(fit, earlier[-_LOST_AFTER:]):
+            yield from self._accept_noise(fit, earlier[-_LOST_AFTER:])
+            return True
+        if (yield from _share_missed(fit, earlier[-_LOST_AFTER:], far=True)) > 0.7:
+            return (yield from self._when_lost(earlier))
         return False
 
     def review(self) -> Work[None]:
@@ -96,14 +107,23 @@ class Watch:
             self._report(verdict.alarm, not self._alarmed)
             self._alarmed = True
 
-    def _when_lost(self, rows: Rows, counted: int) -> Work[bool]:
+    def _accept_noise(self, fit: Fit, rows: Rows) -> Work[None]:
+        """Sum up the quieter samples, so that the noise is estimated from the new ones alone."""
+        noisy = fit.copy()
+        noisy.recent = fit.recent.plus((yield from fit.summary_of(fit.rows, fit.weights)))
+        noisy.rows, noisy.weights, noisy.noise_freedom = rows, np.zeros(len(rows)), 0.0
+        noisy.noise = float(np.median((yield from fit.squared_misses(fit.values, rows)))) ** 0.5
+        noisy.solved = False
+        yield from noisy.settle(4)
+        self._estimator.adopt(noisy, established=True)
+        self._unexplained = []
+        self.forget()
+
+    def _when_lost(self, rows: Rows) -> Work[bool]:
         """Nothing explains the misses. Say so, and start again if they make an arm of their own."""
         estimator = self._estimator
-        self._unexplained = [rows[-estimator.capacity :]]
-        if counted < _LOST_AFTER <= len(rows):
-            self._report(_LOST, True)
-        if len(rows) < _LOST_AFTER or len(rows) // _LOST_AFTER == counted // _LOST_AFTER:
-            return False
+        self._report(_LOST, not self._lost)
+        self._lost = True
         assert estimator.fit is not None
         detail, lag = min(estimator.most_detail, Detail.WORN), estimator.fit.values[0]
         fit = yield from rivals.best_fit(
@@ -121,6 +141,13 @@ def _share_missed(fit: Fit, rows: Rows, far: bool = False) -> Work[float]:
     squares = yield from fit.squared_misses(fit.values, rows)
     limit = max(10 * fit.noise, 0.02) if far else 5 * max(fit.noise, changes.LEAST_MISS)
     return float(np.mean(squares > limit**2))
+
+
+def _is_noisier(fit: Fit, rows: Rows) -> bool:
+    """Whether the misses are modest, and unrelated to each other."""
+    misses = fit.model.misses(fit.values, rows)
+    sizes, steps = (np.linalg.norm(x, axis=1) for x in (misses, np.diff(misses, axis=0)))
+    return bool(2.2 * fit.scatter < np.median(sizes) < min(0.05, np.median(steps)))
 
 
 def _moves(fit: Fit) -> bool:

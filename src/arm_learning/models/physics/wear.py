@@ -22,7 +22,9 @@ class Detail(IntEnum):
     RICH = 2  # and fine ripple, and a residual for all the rest
 
 
-_HARMONICS = {Detail.IDEAL: 0, Detail.WORN: 3, Detail.RICH: 8}
+_WORN_HARMONICS = 3
+_FINE_BANDS = ((5, 2e-4), (8, 1e-4), (16, 5e-5), (24, 4e-5), (32, 3e-5))  # highest order, spread
+_MOST_FINE_VALUES = 130
 
 
 class Wear:
@@ -41,7 +43,7 @@ class Wear:
         self.units = np.where(self.slides, halves, 1.0)
         self.halves = halves / self.units
         self.wraps_at = np.where(self.slides | (halves > WRAP_AT), np.inf, WRAP_AT)
-        self.harmonics = _HARMONICS[detail]
+        self.harmonics = 0 if detail == Detail.IDEAL else _WORN_HARMONICS
         # Offsets repeat what the geometry holds, so they stay at zero until a joint slips.
         groups = [Group("lag", 1, LAG_SPREAD), Group("slip", joints, 1e-6)]
         if detail == Detail.IDEAL:
@@ -54,11 +56,10 @@ class Wear:
                 Group("ripple", 4 * joints, 0.0015, adapts=True),
                 Group("third ripple", 2 * joints, 0.0004, adapts=True),
             ]
-        if detail == Detail.RICH:
-            groups += [
-                Group("fine ripple", 4 * joints, 0.0003, adapts=True),
-                Group("finest ripple", 6 * joints, 0.0002, adapts=True),
-            ]
+        for order, spread in _FINE_BANDS if detail == Detail.RICH else ():
+            if 2 * joints * (order - _WORN_HARMONICS) <= _MOST_FINE_VALUES:
+                size, self.harmonics = 2 * joints * (order - self.harmonics), order
+                groups.append(Group(f"ripple {order}", size, spread, adapts=True, spreads=joints))
         self.groups = tuple(groups)
         self.terms = (sum(group.size for group in groups) - 1) // joints
         self._orders = np.arange(1.0, self.harmonics + 1)[:, None]
