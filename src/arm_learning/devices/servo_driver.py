@@ -1,0 +1,158 @@
+"""Keeps a servo arm safe through lost replies, a lost port and faults. Time is an argument."""
+
+import math
+
+from arm_learning.devices.serial_port import PORT_ERRORS
+from arm_learning.devices.servo_arm import ServoArm, open_arm
+from arm_learning.devices.servo_follower import Follower
+from arm_learning.devices.servo_settings import ServoSettings
+from arm_learning.errors import InputError
+
+_BLIND_SECONDS = 0.15
+_STALL_SECONDS = 0.25
+# Longer than the learner's patience with joint states, so that it starts afresh from the pose.
+_PAUSE_SECONDS = 0.5
+_RETRY_SECONDS = 1.0
+
+
+class ServoDriver:
+    """One thread calls `step`; others may set `veto` and `reset_wanted`.
+
+    The servos are powered by the first command that is followed, and never let go.
+    """
+
+    def __init__(self, settings: ServoSettings) -> None:
+        self.settings = settings
+        self.follower = Follower(settings)
+        #: While set, the arm is braked and commands are refused for this reason.
+        self.veto: str | None = None
+        #: Stops the arm until a person has dealt with it and set `reset_wanted`.
+        self.fault: str | None = None
+        self.reset_wanted = False
+        self.bad_replies = 0
+        self._trouble: str | None = None  # passes by itself
+        self._objection: str | None = None  # why the servos could not be powered
+        self._pose: list[float] | None = None
+        self._seen_at = self._stepped_at = self._paused_until = self._retry_at = -math.inf
+        self._was_powered = self._just_engaged = False
+        self._arm: ServoArm | None = self._open()
+
+    @property
+    def problem(self) -> str | None:
+        return self.fault or self._trouble or self.veto or self._objection or self.follower.refusal
+
+    @property
+    def state(self) -> str:
+        if self.follower.following and self.follower.guard:
+            return "following commands"
+        return "holding" if self._was_powered else "waiting for a first command"
+
+    def health(self) -> dict[str, str]:
+        arm = self._arm
+        return arm.health() if arm else {}
+
+    def step(self, now: float) -> list[float] | None:
+        """One exchange with the servos. Returns the pose at `now`.
+
+        There is none while the arm cannot be driven, so that the learner holds.
+        """
+        if self.reset_wanted and self.follower.at_rest:
+            self._reset(now)
+        if self._arm is None:
+            self._reconnect(now)
+            return None
+        if self._just_engaged:  # that took many exchanges, and is no sign of trouble
+            self._just_engaged, self._seen_at = False, now
+        elif now - self._stepped_at > _STALL_SECONDS and self.follower.guard:
+            self._pause(now, "the servos' thread stalled; is the computer overloaded?")
+            self.follower.stop()  # they came to rest long ago, and braking would start them again
+        self._stepped_at = now
+        try:
+            # Reading comes first, since a goal can clear a servo's fault. With no encoders it
+            # comes last, since the goal is the reading.
+            if self.settings.encoders:
+                fresh = self._sense(now, self._arm)
+            self._drive(now, self._arm)
+            if not self.settings.encoders:
+                fresh = self._sense(now, self._arm)
+        except PORT_ERRORS as error:
+            self._lose_port(now, error)
+            return None
+        return self._pose if fresh and not (self.fault or self._trouble) else None
+
+    def close(self) -> None:
+        arm, self._arm = self._arm, None
+        self.follower.stop()
+        self._pose = None
+        if arm:
+            arm.close()
+
+    def _sense(self, now: float, arm: ServoArm) -> bool:
+        pose = arm.read(now)
+        if arm.alarm and not self.fault:
+            self._set_fault(arm.alarm)
+        if pose is None:
+            self.bad_replies += 1
+            if now - self._seen_at > _BLIND_SECONDS:
+                self._pause(now, arm.read_error)
+            return False
+        self._pose, self._seen_at = list(pose), now
+        if now >= self._paused_until and self.follower.guard is None:
+            self._trouble = None
+        return True
+
+    def _drive(self, now: float, arm: ServoArm) -> None:
+        follower, halted = self.follower, bool(self.fault or self._trouble)
+        follower.consider(now, self._pose, not (halted or self.veto or self.reset_wanted))
+        if halted and follower.at_rest:
+            follower.stop()
+            arm.disengage()
+        elif goal := follower.step(now):
+            arm.write(now, goal)
+        elif follower.following and now >= self._retry_at:
+            self._engage(now, arm)
+
+    def _pause(self, now: float, why: str) -> None:
+        self._pose, self._trouble, self._paused_until = None, why, now + _PAUSE_SECONDS
+
+    def _open(self) -> ServoArm:
+        try:
+            return open_arm(self.settings)
+        except PORT_ERRORS as error:
+            raise InputError(f"cannot use {self.settings.port}: {error}") from error
+
+    def _engage(self, now: float, arm: ServoArm) -> None:
+        try:
+            pose = arm.engage(now)
+        except InputError as error:
+            self._objection, self._retry_at = str(error), now + _RETRY_SECONDS
+            self.follower.stop()
+        else:
+            self.follower.start(now, pose)
+            self._objection, self._was_powered = None, True
+        self._just_engaged = True
+
+    def _set_fault(self, cause: str) -> None:
+        place = "" if self.settings.encoders else "put the arm at start_pose and "
+        self.fault = f"{cause}. Then {place}call the servo node's reset service"
+
+    def _lose_port(self, now: float, error: BaseException) -> None:
+        self.close()
+        self._trouble = f"lost {self.settings.port} ({error}); plug it back in"
+        self._retry_at = now + _RETRY_SECONDS
+        if self._was_powered and not self.settings.encoders:  # its pose is now anybody's guess
+            self._set_fault(self._trouble)
+
+    def _reset(self, now: float) -> None:
+        self.close()
+        self.fault, self._objection, self._was_powered = None, None, False
+        self._trouble, self._retry_at, self.reset_wanted = "reconnecting", now, False
+
+    def _reconnect(self, now: float) -> None:
+        if self.fault or now < self._retry_at:
+            return
+        try:
+            self._arm = self._open()
+            self._paused_until = now + _PAUSE_SECONDS
+        except InputError as error:
+            self._trouble, self._retry_at = str(error), now + _RETRY_SECONDS

@@ -1,0 +1,204 @@
+"""An arm of Dynamixel X or Feetech STS servos."""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Sequence
+
+from arm_learning.devices.control_tables import RADIANS_PER_TICK, Setup, angle_of, ticks_of
+from arm_learning.devices.serial_port import PORT_ERRORS, NoReply
+from arm_learning.devices.servo_settings import ServoSettings
+from arm_learning.devices.smart_bus import SmartBus
+from arm_learning.errors import InputError
+
+#: Limits stay this far from the encoder's wrap, so that overshoot cannot cross it.
+WRAP_MARGIN = 0.03
+_SPEED_HEADROOM = 1.5  # lets a loaded servo catch up with the stream
+_FASTEST_POSSIBLE = 15.0  # rad/s, by motor or by hand
+_JUMP_SLACK = 0.05  # rad
+_RANGE_SLACK_TICKS = 8  # an arm at rest against a calibrated stop reads a little beyond it
+_WATCHDOG_STEPS = 25  # of 20 ms
+_CHECK_SECONDS = 0.025
+
+
+def usable_range(setup: Setup) -> tuple[float, float]:
+    """The angles that a servo may be given as limits."""
+    edge = math.pi - WRAP_MARGIN
+    return max(angle_of(setup.lowest), -edge), min(angle_of(setup.highest), edge)
+
+
+class SmartArm:
+    def __init__(self, settings: ServoSettings) -> None:
+        self.read_error = ""
+        self.alarm: str | None = None
+        self._settings = settings
+        self._ids = settings.servo_ids
+        self._names = {
+            servo: f"{joint} (servo {servo})"
+            for joint, servo in zip(settings.joints, self._ids, strict=True)
+        }
+        self._speeds: dict[int, int] = {}  # as written, while engaged
+        self._tripped: set[int] = set()
+        self._has_watchdog = False
+        self._last: tuple[float, list[float]] | None = None
+        self._health: dict[str, str] = {}
+        checks = (self._check_power, self._check_heat, self._check_voltage)
+        self._checks = itertools.cycle(itertools.product(checks, self._ids))
+        self._checked_at = -math.inf
+        self._bus = SmartBus(settings.bus, settings.port, settings.baud)
+        self._family = self._bus.family
+        try:
+            self._setups = self._read_setups()
+        except BaseException:
+            self._bus.close()
+            raise
+
+    def read(self, now: float) -> list[float] | None:
+        try:
+            pose = self._read_pose(now)
+        except NoReply as error:
+            self.read_error = f"{error}; check the servos' power and cables"
+            return None
+        with contextlib.suppress(NoReply):  # the checks come round again
+            self._check_alerts()
+            if now - self._checked_at >= _CHECK_SECONDS:
+                self._checked_at = now
+                check, servo = next(self._checks)
+                check(servo)
+        return pose
+
+    def engage(self, now: float) -> list[float]:
+        family, bus = self._family, self._bus
+        self._read_pose(now)
+        speeds = {}
+        for servo, setup in self._setups.items():
+            # Speed comes before the goal, since on some servos a goal turns the torque on.
+            # Rounding is upward because 0 means no limit.
+            wanted = _SPEED_HEADROOM * self._settings.max_speed / setup.speed_unit
+            speeds[servo] = min(math.ceil(wanted), 32767)
+            if family.watchdog:
+                bus.write(servo, family.watchdog, 0)  # one that has tripped blocks all goals
+            bus.write(servo, family.acceleration, 0)  # the guard has limited it already
+            bus.write(servo, family.speed, speeds[servo])
+            if bus.read(servo, family.speed) != speeds[servo]:
+                raise InputError(f"{self._names[servo]} did not take its speed limit")
+        pose = self._read_pose(now)
+        self._check_alerts()
+        if self.alarm:
+            raise InputError(self.alarm)
+        goals = list(map(self._first_goal, self._ids, pose, self._settings.limits))
+        for servo, goal in zip(self._ids, goals, strict=True):
+            bus.write(servo, family.goal, goal)
+            if bus.read(servo, family.goal) != goal:
+                raise InputError(f"{self._names[servo]} did not take its position as its goal")
+        for servo in self._ids:
+            bus.write(servo, family.torque, 1)
+        if family.watchdog:
+            self._has_watchdog = True
+            for servo in self._ids:
+                bus.write(servo, family.watchdog, _WATCHDOG_STEPS)
+        self._speeds = speeds
+        return list(map(angle_of, goals))
+
+    def write(self, now: float, angles: Sequence[float]) -> None:
+        # A goal would wake a servo that has shut itself down.
+        goals = {
+            servo: ticks_of(angle)
+            for servo, angle in zip(self._ids, angles, strict=True)
+            if servo not in self._tripped
+        }
+        if goals:
+            self._bus.write_goals(goals)
+
+    def disengage(self) -> None:
+        self._speeds, self._last = {}, None
+
+    def health(self) -> dict[str, str]:
+        return self._health
+
+    def close(self) -> None:
+        if self._has_watchdog and self._family.watchdog:
+            for servo in self._ids:  # or it would trip, and block the next program's goals
+                with contextlib.suppress(NoReply, *PORT_ERRORS):
+                    self._bus.write(servo, self._family.watchdog, 0)
+        self._has_watchdog = False
+        self._bus.close()
+
+    def _read_setups(self) -> dict[int, Setup]:
+        settings, setups = self._settings, {}
+        for servo, (low, high) in zip(self._ids, settings.limits, strict=True):
+            name, tool = self._names[servo], self._family.tool
+            try:
+                setups[servo] = setup = self._bus.read_setup(servo)
+            except NoReply as error:
+                raise NoReply(
+                    f"{error} on {settings.port} at {settings.baud} baud; check its power, its "
+                    f"cable and that no two share an id, or look for it with "
+                    f"`arm-learning doctor --arm {settings.bus}`"
+                ) from error
+            if setup.objection:
+                raise InputError(f"{name} {setup.objection} ({tool} shows and changes this)")
+            lowest, highest = usable_range(setup)
+            if low < lowest or high > highest:
+                raise InputError(
+                    f"the limits of {name}, {low:g} to {high:g}, cross the encoder's wrap or the "
+                    f"servo's own limits; keep them within {lowest:.2f} to {highest:.2f}, or "
+                    "refit the horn so that the middle of the joint's travel reads 0"
+                )
+        return setups
+
+    def _read_pose(self, now: float) -> list[float]:
+        pose = list(map(angle_of, self._bus.read_positions(self._ids)))
+        if self._last:
+            possible = _JUMP_SLACK + _FASTEST_POSSIBLE * max(now - self._last[0], 0.01)
+            for servo, angle, before in zip(self._ids, pose, self._last[1], strict=True):
+                if abs(angle - before) > possible:
+                    raise NoReply(f"servo {servo} reports a jump of {angle - before:.2f} rad")
+        self._last = now, pose
+        return pose
+
+    def _first_goal(self, servo: int, angle: float, limits: tuple[float, float]) -> int:
+        setup, ticks, (low, high) = self._setups[servo], ticks_of(angle), limits
+        goal = min(max(ticks, setup.lowest), setup.highest)
+        way_in = max(low - angle, angle - high)
+        # From beyond the wrap, the way in that the numbers suggest is the long way round.
+        beyond_wrap = way_in > 2 * math.pi - (high - low) - way_in
+        at_wrap = abs(angle) > math.pi - _RANGE_SLACK_TICKS * RADIANS_PER_TICK
+        if abs(goal - ticks) > _RANGE_SLACK_TICKS or beyond_wrap or at_wrap:
+            raise InputError(
+                f"{self._names[servo]} is at {angle:.2f} rad, past the encoder's wrap or the "
+                f"servo's own limits; turn it by hand to between {low:g} and {high:g}"
+            )
+        return goal
+
+    def _check_alerts(self) -> None:
+        for servo in self._bus.alerting - self._tripped:
+            if fault := self._bus.fault_of(servo):
+                self._trip(servo, f"reports {fault}; remove the cause and switch it off and on")
+
+    def _trip(self, servo: int, what: str) -> None:
+        self._tripped.add(servo)
+        self.alarm = self.alarm or f"{self._names[servo]} {what}"
+
+    def _check_power(self, servo: int) -> None:
+        """A servo that browns out restarts limp, and with no speed limit."""
+        if servo in self._speeds and not self._bus.alerting:
+            expected = {self._family.torque: 1, self._family.speed: self._speeds[servo]}
+            for register, value in expected.items():
+                if all(self._bus.read(servo, register, tries=1) != value for _ in range(2)):
+                    self._check_alerts()
+                    self._trip(servo, "lost power or restarted; check that its supply is enough")
+
+    def _check_heat(self, servo: int) -> None:
+        limit, name = self._settings.max_temperature, self._names[servo]
+        for _ in range(3):  # one wild reading must not stop the arm
+            degrees = self._bus.read(servo, self._family.temperature, tries=1)
+            if degrees <= limit:
+                break
+        else:
+            self.alarm = self.alarm or f"{name} is at {degrees} °C, over {limit:g}; let it cool"
+        self._health = self._health | {f"{name} temperature": f"{degrees} °C"}
+
+    def _check_voltage(self, servo: int) -> None:
+        volts = self._bus.read(servo, self._family.voltage, tries=1) / 10
+        self._health = self._health | {f"{self._names[servo]} voltage": f"{volts:.1f} V"}

@@ -1,0 +1,163 @@
+"""The servo driver and its real library on an emulated bus, in simulated time and with no ROS."""
+
+import importlib
+import math
+
+import numpy as np
+import pytest
+
+from arm_learning.control.guard import Guard
+from arm_learning.control.loop import READY, Loop
+from arm_learning.control.loop_settings import LoopSettings
+from arm_learning.devices import firmata_board
+from arm_learning.devices.servo_driver import ServoDriver
+from arm_learning.devices.servo_settings import ServoSettings
+from arm_learning.models.kinematics import Kinematics
+from arm_learning.sim.camera import SimCamera
+from arm_learning.storage.configs import read_config
+from arm_learning.storage.share import config_path
+from emulated_firmata import FirmataBoard
+from emulated_smart_servos import DynamixelBus, FeetechBus
+
+BUSES = {"dynamixel": DynamixelBus, "feetech": FeetechBus, "firmata": FirmataBoard}
+SMART = ["dynamixel", "feetech"]
+TICK = 0.01
+RESOLUTION = 0.0017  # rad: an encoder step, or a microsecond of pulse
+
+
+def emulate(kind, path, **options):
+    pytest.importorskip("pyfirmata2" if kind == "firmata" else "dynamixel_sdk")
+    return BUSES[kind](path, **options)
+
+
+def shipped(kind):
+    return read_config(config_path(f"{kind}.yaml"), ("servo_arm", "tracker", "learner"))
+
+
+def check_goals(goals, settings, slack=0.0):
+    """No goal is out of limits or a jump. `slack` is the seconds by which times may be off."""
+    times, angles = np.array([t for t, _ in goals]), np.array([a for _, a in goals])
+    assert (angles >= np.array(settings.lower_limits) - RESOLUTION).all()
+    assert (angles <= np.array(settings.upper_limits) + RESOLUTION).all()
+    seconds = np.minimum(np.diff(times) + slack, 0.06)[:, None]
+    assert (abs(np.diff(angles, axis=0)) <= settings.max_speed * seconds + RESOLUTION).all()
+
+
+def check_braking(goals, fault_time, max_speed):
+    """Goals that moved at full speed slow down within 0.3 s, and stop within 0.5 s."""
+    times, angles = np.array([t for t, _ in goals]), np.array([a for _, a in goals])
+
+    def speed(start, end):
+        ends = [np.interp([fault_time + start, fault_time + end], times, a) for a in angles.T]
+        return abs(np.diff(ends)).max() / (end - start)
+
+    assert speed(-0.1, 0) > 0.9 * max_speed
+    assert speed(0.27, 0.33) < 0.85 * max_speed
+    assert speed(0.5, 0.6) == 0
+
+
+class Bench:
+    def __init__(self, kind, folder, monkeypatch, **bus_options):
+        self.now = 1000.0
+        self.kind, self._monkeypatch = kind, monkeypatch
+        self.bus = emulate(kind, folder / "port", clock=lambda: self.now, **bus_options)
+        self.driver = self.loop = self.pose = self.commander = self.goal = None
+        self.wait_for_replies(True)
+
+    def wait_for_replies(self, patiently):
+        """A busy machine must not look like a silent bus, nor a silent bus slow the tests."""
+        self._patient = patiently
+        if self.kind == "firmata":
+            self._monkeypatch.setattr(firmata_board, "REPLY_SECONDS", 2 if patiently else 0.005)
+        else:
+            sdk = importlib.import_module("dynamixel_sdk.port_handler")
+            self._monkeypatch.setattr(sdk, "LATENCY_TIMER", 1000 if patiently else 1)
+
+    def cut(self, fault):
+        """Start a fault, `silent` or `deaf`, or end it with None."""
+        self.bus.silent, self.bus.deaf = fault == "silent", fault == "deaf"
+        self.wait_for_replies(fault is None)
+
+    def start(self, **settings):
+        values = shipped(self.kind)["servo_arm"] | {"port": self.bus.path} | settings
+        self.settings = ServoSettings.from_mapping(values)
+        self.driver = ServoDriver(self.settings)
+        self.run(0.02)
+        return self
+
+    def steer(self, goal):
+        """Command as the learner does: a smooth stream that begins at the measured pose."""
+        self.commander, self.goal = self.commander or Guard(self.settings, self.pose), goal
+
+    def at_full_speed(self):
+        self.steer(self.settings.upper_limits)
+        self.run(0.5)
+        return self
+
+    def command(self, angles):
+        self.driver.follower.stream.add(self.now, self.now, self.settings.joints, angles)
+
+    def step(self):
+        self.now += TICK
+        if self.commander:
+            self.command(self.commander.step(self.goal, TICK))
+        if self.loop:
+            self._step_learner()
+        self.pose = self.driver.step(self.now)
+        self.bus.catch_up()
+        if self.loop and self.pose:
+            self.loop.on_joints(self.now, self.now, self.settings.joints, self.pose)
+
+    def run(self, seconds, until=lambda: False):
+        for _ in range(round(seconds / TICK)):
+            self.step()
+            if until():
+                return True
+        return False
+
+    def add_learner(self, **settings):
+        settings = LoopSettings.from_mapping(shipped(self.kind)["learner"] | settings)
+        self.loop = Loop(settings, Kinematics(settings.limits))
+        self._camera, self._next_frame = SimCamera(self.bus.arm), self.now
+        return self.loop
+
+    def learn(self, seconds=180):
+        self.loop.enable(self.now, True)
+        assert self.run(seconds, lambda: self.loop.state == READY), self.loop.reason
+
+    def reach(self, target):
+        """The true miss, in pixels."""
+        assert self.loop.on_target(self.now, target) is None
+        self.step()
+        assert self.run(60, lambda: self.loop.state == READY), self.loop.reason
+        self.run(0.3)
+        return math.dist(self.bus.hand(), target)
+
+    def _step_learner(self):
+        if self.now >= self._next_frame:
+            self._next_frame += 1 / 30
+            with self.bus.lock:
+                self._camera.capture(self.bus.advance())
+        for stamp, hand in self._camera.arrivals(self.now):
+            self.loop.on_hand(self.now, stamp, hand)
+        if command := self.loop.tick(self.now):
+            self.command(command)
+        for _ in range(4):
+            self.loop.work()
+
+    def close(self):
+        self.wait_for_replies(not (self.bus.silent or self.bus.deaf))
+        if self.driver:
+            self.driver.close()
+        self.bus.unplug()
+
+
+def reachable_targets(bus, settings, count, seed=0):
+    """Where the true arm puts its hand for commands that the learner has not tried."""
+    low, high = np.array(settings.limits).T
+    poses = (low + high) / 2 + 0.45 * (high - low) * np.random.default_rng(seed).uniform(
+        -1, 1, (count, len(low))
+    )
+    if isinstance(bus, FirmataBoard):
+        poses = [[f(settings.pulse(x)) for f, x in zip(bus.curves, p, strict=True)] for p in poses]
+    return bus.arm.truth.hand(poses).tolist()
