@@ -36,7 +36,9 @@ class ModelOptions(Settings):
         True, help="let linear, polynomial, trig, table, network and local ignore wild detections"
     )
     coupled: tuple[str, ...] = setting(
-        (), help='passive joints that follow others, such as "3: -q2 - q3" for one after joint 3'
+        (),
+        help='joints that follow others: "after 3: -q2 - q3" adds a passive one, '
+        'and "joint 3: q3 - q2" says how far one really turns',
     )
     known_length: float = setting(
         0.0,

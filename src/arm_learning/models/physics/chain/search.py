@@ -1,0 +1,131 @@
+"""Finding a chain from joint values and hands alone.
+
+Free twists have few false minima. The search starts them all at zero, then grows them from the base
+outward, then shakes the joints that came out implausible. It stops at a fit in which every joint
+turned out to have a gain near 1, which a false minimum all but never gives.
+"""
+
+import dataclasses
+from collections.abc import Iterator
+
+import numpy as np
+
+from arm_learning.models.coupling import Coupling
+from arm_learning.models.learner import Array
+from arm_learning.models.physics.chain.twist_fit import Found, Kind, TwistProblem, judge
+from arm_learning.models.physics.geometry import Work
+
+_ROUNDS = 40
+_MOST_STAGES = 24
+_MOST_ATTEMPTS = 24
+_MOST_PASSIVE = 2
+_CLOSE = 0.02  # of the hands' spread: a misfit that wear and noise can explain
+_CLEAR_GAIN = 15.0  # in log posterior
+
+
+def find_twists(problem: TwistProblem) -> Work[Found]:
+    draw = np.random.default_rng(problem.poses)
+    zeros = np.zeros((len(problem.spans), problem.kernel.WIDTH))
+    best = yield from problem.solve(zeros, None, _ROUNDS)
+    repeats = 0
+    for attempt in range(_MOST_ATTEMPTS):
+        verdict = judge(best)
+        close = best.fit.misfit < _CLOSE
+        if repeats >= (0 if close and not verdict.odd.any() else 2 if close else 4):
+            break
+        if attempt % 3 == 0:
+            found = yield from grow(problem, _any_axes(problem, draw) if attempt else zeros)
+        elif attempt % 3 == 1:
+            doubted = (verdict.kinds != Kind.REVOLUTE) | (draw.random(len(zeros)) < 0.2)
+            fresh = _any_axes(problem, draw) if attempt % 2 else zeros
+            twists = np.where(doubted[:, None], fresh, best.twists)
+            found = yield from problem.solve(twists, best, _ROUNDS)
+        else:
+            found = yield from problem.solve(_any_axes(problem, draw), None, _ROUNDS)
+        gain = best.fit.cost - found.fit.cost
+        # Only a search from afresh is a second opinion.
+        repeats = 0 if gain > _CLEAR_GAIN else repeats + (gain > -_CLEAR_GAIN and attempt % 3 != 1)
+        best = found if gain > 0 else best
+    return best
+
+
+def find_passive(found: Found, coupling: Coupling, angles: Array) -> Work[tuple[Found, Coupling]]:
+    """Add the passive joints of parallelograms, where a joint moves the hand without turning it.
+
+    `angles` are the joint values about the reference pose.
+    """
+    draw = np.random.default_rng(len(angles))
+    for _ in range(_MOST_PASSIVE):
+        best, best_coupling = found, coupling
+        for shaft, row in _parallelograms(found, coupling):
+            wider = coupling.with_passive(shaft, row)
+            shafts = angles @ wider.matrix.T
+            problem = TwistProblem(
+                shafts,
+                np.insert(found.problem.spans, shaft + 1, max(shafts[:, shaft + 1].std(), 1e-3)),
+                found.problem.hands,
+                np.insert(found.problem.kinds, shaft + 1, Kind.UNKNOWN),
+            )
+            twists = np.insert(found.twists, shaft + 1, 0.0, axis=0)
+            twists[shaft + 1] = 0.3 * _any_axes(problem, draw)[shaft + 1]
+            trial = yield from problem.solve(twists, found, _ROUNDS)
+            if trial.fit.cost < best.fit.cost:
+                best, best_coupling = trial, wider
+        if best.fit.cost > found.fit.cost - 2 * _CLEAR_GAIN:
+            break
+        passive = np.equal(best_coupling.joint_of, -1)
+        turning = judge(best).kinds == Kind.REVOLUTE
+        if best.fit.misfit > 0.8 * found.fit.misfit or not turning[passive].all():
+            break
+        found, coupling = best, best_coupling
+    return found, coupling
+
+
+def settle_kinds(found: Found) -> Work[Found]:
+    """Hold each joint to its kind once that is clear, which may make others clear."""
+    for _ in range(4):
+        kinds = judge(found).kinds
+        yield 1.0
+        if (kinds == found.problem.kinds).all():
+            break
+        problem = dataclasses.replace(found.problem, kinds=kinds)
+        found = yield from problem.solve(found.twists, found, 10, found.fit.misfit**2)
+    return found
+
+
+def grow(problem: TwistProblem, twists: Array) -> Work[Found]:
+    """Fit the first joints alone, as they move the hand most, and add the others by turns."""
+    count = len(twists)
+    twists, kinds = twists.copy(), problem.kinds.copy()
+    found, known = None, 0
+    for used in range(1, count, -(-count // _MOST_STAGES)):
+        part = dataclasses.replace(
+            problem, shafts=problem.shafts[:, :used], spans=problem.spans[:used], kinds=kinds[:used]
+        )
+        wider = yield from part.solve(twists[:used], found, 6)
+        # A joint that explains nothing yet would only fit noise, and mislead those beyond it.
+        if found and wider.fit.misfit > 0.97 * found.fit.misfit and judge(wider).weak[known:].all():
+            twists[known:used], kinds[known:used] = 0.0, Kind.LOAD
+        else:
+            found, twists[:used] = wider, wider.twists
+        known = used
+    return (yield from problem.solve(twists, found, _ROUNDS))
+
+
+def _any_axes(problem: TwistProblem, draw: np.random.Generator) -> Array:
+    """Twists with random axes through the hand."""
+    axes = draw.normal(size=(len(problem.spans), problem.turns))
+    axes *= np.minimum(1, 2 / problem.spans[:, None]) / np.linalg.norm(axes, axis=1, keepdims=True)
+    axes[np.isin(problem.kinds, (Kind.PRISMATIC, Kind.LOAD))] = 0.0
+    return np.pad(axes, ((0, 0), (0, problem.dims)))
+
+
+def _parallelograms(found: Found, coupling: Coupling) -> Iterator[tuple[int, Array]]:
+    """A shaft, and the angle of a passive joint that would undo its turn or that of a pair."""
+    rows = coupling.matrix
+    odd = judge(found).odd
+    for shaft in np.flatnonzero(odd)[:4].tolist():
+        yield shaft, -rows[shaft]
+        if shaft and odd[shaft - 1]:
+            yield shaft, -rows[shaft] - rows[shaft - 1]
+            yield shaft, -rows[shaft] + rows[shaft - 1]

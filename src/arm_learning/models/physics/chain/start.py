@@ -1,0 +1,119 @@
+"""From samples to the structure of a chain, with no nominal geometry."""
+
+import dataclasses
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from arm_learning.models.coupling import Coupling
+from arm_learning.models.learner import Array
+from arm_learning.models.options import ModelOptions
+from arm_learning.models.physics.chain import search, space
+from arm_learning.models.physics.chain.structure import Structure, exact_twists
+from arm_learning.models.physics.chain.twist_fit import Found, Kind, TwistProblem, judge
+from arm_learning.models.physics.chain.weights import guess_load, guess_weights, rms
+from arm_learning.models.physics.geometry import Work
+from arm_learning.models.physics.samples import spread_out
+
+_SEARCH_POSES = 100  # and ten more for each shaft
+_WEIGHING_POSES = 500
+_FEWEST_FOR_A_LOAD = 100
+_WILDEST = 30.0  # spreads from the middle; a wilder hand says no more
+_STILL = 1e-4  # of a joint's range
+
+
+class Guess(NamedTuple):
+    structure: Structure
+    bending: Array | None  # the values of the structure's `Elasticity`
+    origin: Array
+    scale: float
+    misfit: float
+
+
+def fewest_poses(joints: int, dims: int) -> int:
+    """Fewer poses than this give fewer numbers than the free twists and the hand's home take."""
+    return 2 * joints + 3 if dims == space.DIMS else math.ceil(1.5 * joints) + 4
+
+
+def guess(limits: Array, options: ModelOptions, angles: Array, hands: Array) -> Work[Guess | None]:
+    joints, dims = len(limits), options.dims
+    ranges = np.ptp(limits, axis=1)
+    moved = np.ptp(angles, axis=0) > _STILL * ranges
+    middle = np.median(hands, axis=0)
+    distances = np.linalg.norm(hands - middle, axis=1)
+    spread = float(np.quantile(distances, 0.6))
+    if len(angles) < fewest_poses(int(moved.sum()), dims) or not moved.any() or not spread > 0:
+        return None
+    hands = (hands - middle) / np.maximum(distances / _WILDEST, spread)[:, None]
+    reference = angles.mean(axis=0)
+    angles = (angles - reference) * moved
+
+    coupling = Coupling.parse(options.coupled, joints)
+    shafts = angles @ coupling.matrix.T
+    spans = shafts.std(axis=0)
+    spans = np.where(spans > 0, spans, np.abs(coupling.matrix) @ ranges / 4)
+    sliding = np.isin(np.add(coupling.joint_of, 1), options.prismatic)
+    rows = spread_out(len(angles), _SEARCH_POSES + 10 * len(spans))
+    kinds = np.where(sliding, Kind.PRISMATIC, Kind.UNKNOWN)
+    found = yield from search.find_twists(TwistProblem(shafts[rows], spans, hands[rows], kinds))
+    found, coupling = yield from search.find_passive(found, coupling, angles[rows])
+    found = yield from search.settle_kinds(found)
+
+    centre, reach = _centre_and_reach(found)
+    structure, bending = _structure(found, coupling, reference, centre, reach), None
+    if dims == space.DIMS and options.method != "physical":
+        rows = spread_out(len(angles), _WEIGHING_POSES)
+        shafts = structure.shafts(angles[rows] + reference)
+        problem = dataclasses.replace(found.problem, shafts=shafts, hands=hands[rows])
+        structure, bending = yield from _weigh(Found(problem, found.fit), structure, centre, reach)
+    misfit = found.fit.misfit / reach
+    return Guess(structure, bending, middle + spread * centre, spread * reach, misfit)
+
+
+def _structure(
+    found: Found, coupling: Coupling, reference: Array, centre: Array, reach: float
+) -> Structure:
+    problem = found.problem
+    twists = exact_twists(found.twists, problem.kinds) * problem.shafts.any(axis=0)[:, None]
+    twists[:, -problem.dims :] /= reach
+    home = (found.home - centre) / reach
+    return Structure(coupling, reference, home, twists, problem.kinds, problem.spans)
+
+
+def _centre_and_reach(found: Found) -> tuple[Array, float]:
+    """The shoulder, if the first joint turns, and how far from it the hand goes."""
+    problem = found.problem
+    centre = np.zeros(problem.dims)
+    if problem.kinds[0] == Kind.REVOLUTE:
+        pivots = space.pivots(space.lift(found.twists), problem.kinds == Kind.REVOLUTE)
+        centre = found.home + pivots[0, : problem.dims]
+    return centre, 1.1 * float(np.quantile(np.linalg.norm(problem.hands - centre, axis=1), 0.8))
+
+
+def _weigh(
+    found: Found, structure: Structure, centre: Array, reach: float
+) -> Work[tuple[Structure, Array | None]]:
+    """The first values of the elasticity, and the structure with a load if that explains more."""
+    arm, problem = structure.elasticity(), found.problem
+    plain: tuple[Structure, Array | None] = structure, None
+    plain_misfit = math.inf
+    if arm:
+        weights = yield from guess_weights(arm, found, reach)
+        plain = structure, arm.pack(weights.gravity, np.empty(0), weights.compliances)
+        plain_misfit = rms(weights.misses)
+    idle = judge(found).weak & problem.shafts.any(axis=0)
+    if not idle.any() or problem.poses < _FEWEST_FOR_A_LOAD:
+        return plain
+
+    problem = dataclasses.replace(problem, kinds=np.where(idle, Kind.LOAD, problem.kinds))
+    found = yield from problem.solve(found.twists * ~idle[:, None], found, 10)
+    loaded = _structure(found, structure.coupling, structure.reference, centre, reach)
+    if (arm := loaded.elasticity()) is None:
+        return plain
+    weights = yield from guess_weights(arm, found, reach)
+    branch, load, misfit = yield from guess_load(arm, weights, problem)
+    if misfit > 0.9 * rms(weights.misses) or misfit > plain_misfit:
+        return plain
+    values = arm.pack(weights.gravity, load, weights.compliances)
+    return loaded._replace(branch=branch), values

@@ -1,0 +1,121 @@
+"""A first guess at what bends an arm in space: where gravity points, and any load on a branch."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from arm_learning.models.learner import Array
+from arm_learning.models.physics.chain import space
+from arm_learning.models.physics.chain.elasticity import COMPLIANCE_SPREAD, Bending, Elasticity
+from arm_learning.models.physics.chain.search import grow, settle_kinds
+from arm_learning.models.physics.chain.twist_fit import Found, TwistProblem
+from arm_learning.models.physics.geometry import Work
+
+_ISOTROPIC_SPREAD = 0.01
+_POSES_AT_A_TIME = 50
+
+
+class Weights(NamedTuple):
+    gravity: Array
+    compliances: Array
+    misses: Array  # what is left to explain
+
+
+@dataclasses.dataclass
+class _LoadProblem(TwistProblem):
+    """The tip of the chain is a load's moment, seen only through the bending that it causes."""
+
+    effects: Array  # (poses, 3, 3)
+
+    def misses(self, values: Array) -> Array:
+        twists, home, _ = self.split(values)
+        return self.hands - space.times(self.effects, home + space.points(twists, self.shafts))
+
+    def slopes(self, values: Array, rows: slice) -> Array:
+        return space.times(self.effects[rows], super().slopes(values, rows))
+
+
+def rms(misses: Array) -> float:
+    """Robust error on each axis."""
+    return float(np.sqrt(np.median((misses**2).sum(axis=1)) / 2.37))
+
+
+def guess_weights(arm: Elasticity, found: Found, reach: float) -> Work[Weights]:
+    """Gravity and compliances, for an `arm` whose twists are those found, divided by `reach`."""
+    no_load, rigid = np.zeros((len(arm.loads), 6)), np.zeros((arm.frames, 6, 3))
+    shafts = found.problem.shafts
+
+    def by_compliances(gravity: Array, rows: slice) -> Array:
+        return Bending(arm, arm.pack(gravity, no_load, rigid), shafts[rows]).by_compliances()
+
+    def by_even_bending(rows: slice) -> Array:
+        return np.array(
+            [np.einsum("faand->fnd", by_compliances(g, rows)[:, :3]) for g in np.eye(3)]
+        )
+
+    # Bending that is alike about every axis is linear in compliance times gravity.
+    products, misses = yield from _regress(found, reach, by_even_bending, _ISOTROPIC_SPREAD)
+    gravity = np.linalg.svd(products.reshape(3, -1))[0][:, 0]
+    first_axis = arm.twists[0, :3] if arm.twists[0, :3].any() else gravity
+    if rms(misses) > 0.95 * rms(found.problem.misses(found.fit.values)) / reach:
+        gravity = first_axis / np.linalg.norm(first_axis)  # as most arms stand
+    compliances, misses = yield from _regress(
+        found, reach, lambda rows: by_compliances(gravity, rows), COMPLIANCE_SPREAD
+    )
+    return Weights(gravity, compliances, misses)
+
+
+def guess_load(
+    arm: Elasticity, weights: Weights, problem: TwistProblem
+) -> Work[tuple[int, Array, float]]:
+    """The frame from which the loads hang, their twists, and the misfit that is then left."""
+    values = arm.pack(weights.gravity, np.zeros((len(arm.loads), 6)), weights.compliances)
+    bending = Bending(arm, values, problem.shafts)
+    effects = bending.by_moments(bending.by_torques()) @ bending.rotations
+    size = float(np.sqrt((effects**2).mean())) + 1e-12
+    yield 3.0
+
+    def attempt(branch: int, loads: Array) -> Work[Found]:
+        hanging = _LoadProblem(
+            problem.shafts[:, loads],
+            problem.spans[loads],
+            weights.misses / size,
+            np.zeros(len(loads), dtype=int),
+            effects[branch] / size,
+        )
+        return (yield from grow(hanging, np.zeros((len(loads), 6))))
+
+    costs = []
+    for branch in range(np.count_nonzero(arm.carrying < arm.loads[-1]) + 1):
+        costs.append((yield from attempt(branch, arm.loads[:3])).fit.cost)
+    branch = int(np.argmin(costs))
+    found = yield from settle_kinds((yield from attempt(branch, arm.loads)))
+    return branch, found.twists, size * rms(found.problem.misses(found.fit.values))
+
+
+def _regress(
+    found: Found, reach: float, features: Callable[[slice], Array], spread: float
+) -> Work[tuple[Array, Array]]:
+    """Explain a fit's misses by `features` (..., poses, 3), while its own values may move too."""
+    problem, values = found.problem, found.fit.values
+    misses = problem.misses(values) / reach
+    noise = found.fit.misfit / reach
+    roots = np.repeat(np.sqrt(7 / (4 * noise**2 + (misses**2).sum(axis=1))), 3)
+    blocks = []
+    for first in range(0, problem.poses, _POSES_AT_A_TIME):
+        rows = slice(first, first + _POSES_AT_A_TIME)
+        own = problem.slopes(values, rows).reshape(len(values), -1) / reach
+        blocks.append(np.vstack([own, features(rows).reshape(-1, own.shape[1])]))
+        yield 2.0
+    design = np.hstack(blocks)
+    spreads = np.append(problem.spreads, np.full(len(design) - len(values), spread))
+    weighted = design * roots * spreads[:, None]
+    normal = weighted @ weighted.T
+    # The second term keeps the solve regular when the samples have no noise.
+    normal += np.eye(len(normal)) * (1 + 1e-13 * normal.diagonal().max())
+    yield 3.0
+    step = spreads * np.linalg.solve(normal, weighted @ (misses.ravel() * roots))
+    yield 2.0
+    return step[len(values) :], misses - (step @ design).reshape(-1, 3)
