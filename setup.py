@@ -24,7 +24,8 @@ CAMERA = ["opencv-python-headless>=4.5"]
 EXTRAS = {
     "ros": ROS + CAMERA,
     "camera": CAMERA,
-    "bags": ["rosbags"],
+    "bags": ["rosbags>=0.11"],
+    "svg": ["svgelements"],
     "servos": ["dynamixel-sdk", "pyfirmata2", "pyserial"],
     "view": ["PyQt5"],
     "test": ["pytest", "hypothesis"],

@@ -12,7 +12,7 @@ from arm_learning.control.visibility import nearest_distance
 from arm_learning.errors import InputError
 from arm_learning.models.learner import Array, Vector
 
-_CANDIDATES = 32
+_CANDIDATES = 48
 _ALONG = np.linspace(0, 1, 7)[1:, None, None]
 _TURN_AROUND = 0.25  # s that a stroke costs besides its cruise
 _ASSUMED_DELAY = 0.35  # s from capture to arrival, until it is measured
@@ -31,7 +31,7 @@ class Explorer:
         self._trail: deque[tuple[float, Vector]] = deque(maxlen=600)
 
     def explore(self, stream: Stream) -> Task[None]:
-        """Sweep until the model is ready. Raises `InputError` if sweeping teaches nothing."""
+        """Sweep until stopped. Raises `InputError` if sweeping teaches nothing."""
         self._trail.clear()
         fruitless = 0
         while True:
@@ -40,8 +40,6 @@ class Explorer:
             end = self._next_end(stream, start)
             for goal in stream.go([end], Sweep):
                 self._trail.append((stream.now, stream.guard.position))
-                if self._study.accuracy:
-                    return
                 if not self._pairing.camera.sees(stream.now):
                     yield from self._retreat(stream)
                     break
@@ -60,7 +58,7 @@ class Explorer:
     def _next_end(self, stream: Stream, start: Array) -> Array:
         """The straight stroke that promises the most information for its time."""
         space, model = self._space, self._study.model
-        ends = space.draw(_CANDIDATES, self._random, outward=0.35)
+        ends = space.draw(_CANDIDATES, self._random, outward=0.5)
         if not space.clear(start, ends).all():  # short strokes fit between keep-out boxes
             ends = np.concatenate([ends, (ends + start) / 2, (ends + 4 * start) / 5])
             ends = ends[space.clear(start, ends)][:_CANDIDATES]

@@ -2,12 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from arm_learning.control.errands import Errands
+from arm_learning.control.errands import Errand, Errands
 from arm_learning.control.events import Event, Notice
 from arm_learning.control.exploring import Explorer, LostSight
 from arm_learning.control.following import FollowWatch
@@ -60,7 +60,6 @@ class Loop:
         self.pairing = Pairing(settings, settings.dims, self.drops)
         self.enabled = settings.autostart
         self.state, self.reason = WAITING, "starting"
-        self.target: Array | None = None
         self.stream: Stream | None = None
         #: A reason, from outside the loop, why no command may be sent.
         self.obstacle: str | None = None
@@ -68,8 +67,9 @@ class Loop:
         self.changes = 0
         self._space = FreeSpace(settings.limits, settings.keep_out)
         self._events: list[Event] = []
+        self._emit = self._events.append
         self._task: Task[None] | None = None
-        self._errand: Callable[[Stream], Task[None]] | None = None
+        self._errand: Errand | None = None
         self._watch = FollowWatch(settings.joints)
         #: Why the arm holds until the user asks it to explore.
         self.halted: str | None = None
@@ -80,9 +80,8 @@ class Loop:
         self.study.readiness.accuracy = accuracy
 
     def _begin_study(self, model: Kinematics) -> None:
-        self.study = Study(self.settings, model, self.pairing, self._space, self._events.append)
+        self.study = Study(self.settings, model, self.pairing, self._space, self._emit)
         self._explorer = Explorer(self._space, self.pairing, self.study)
-        self._errands = Errands(self.pairing, self.study, self._space, self._events.append)
 
     @property
     def model(self) -> Kinematics:
@@ -91,6 +90,10 @@ class Loop:
     @property
     def angles(self) -> list[float] | None:
         return self.pairing.joints.pose
+
+    @property
+    def target(self) -> Array | None:
+        return self._errand.target if self._errand else None
 
     def predicted_hand(self) -> list[float]:
         """Where the hand is now, by the model and the last joint state. NaN with no model."""
@@ -120,8 +123,7 @@ class Loop:
         """Start reaching. Returns why not, if the target is refused; nothing changes then."""
         point = np.array(target[: self.settings.dims], dtype=float)
         try:
-            start = self._start_of_errand(point, (READY, REACHING))
-            self._set_errand(self._errands.reach(point, start, self.settings), point)
+            self._begin(now, self._errands(point, (READY, REACHING)).reach(point))
         except InputError as error:
             return self._warn(now, f"target {describe(point)} refused: {error}")
         return None
@@ -130,21 +132,26 @@ class Loop:
         """Start following a hand path. Returns why not, if it is refused."""
         path = np.array([point[: self.settings.dims] for point in points], dtype=float)
         try:
-            start = self._start_of_errand(path, (READY,))
-            self._set_errand(self._errands.follow(path, start, self.settings), path[-1])
+            self._begin(now, self._errands(path, (READY,)).follow(path))
         except InputError as error:
             return self._warn(now, f"path refused: {error}")
         return None
 
-    def _start_of_errand(self, points: Array, states: tuple[str, ...]) -> Vector:
+    def _errands(self, points: Array, states: tuple[str, ...]) -> Errands:
+        stream, study = self.stream, self.study
         if not points.size or not np.isfinite(points).all():
             raise InputError("it is not finite" if points.size else "it is empty")
-        if self.state not in states or self.stream is None:
+        if self.state not in states or stream is None or study.accuracy is None:
             raise InputError(f"the arm is not ready but {self.state} ({self.reason})")
-        return self.stream.guard.position
+        return Errands(
+            self.settings, stream, self.pairing, study, study.accuracy, self._space, self._emit
+        )
 
-    def _set_errand(self, errand: Callable[[Stream], Task[None]], target: Array) -> None:
-        self._errand, self.target, self._task = errand, target, None
+    def _begin(self, now: float, errand: Errand) -> None:
+        if self._errand and self._errand.kind == "path":
+            self._stop(now, "a new target came")
+        self._errand, self._task = errand, errand.task
+        self._decide(now)
 
     def enable(self, now: float, on: bool) -> None:
         if on and not self.enabled:
@@ -166,7 +173,7 @@ class Loop:
     def reset(self, now: float, model: Kinematics) -> None:
         """Start again with a fresh `model`."""
         self._begin_study(model)
-        self._task = None
+        self._stop(now, "the model was reset")
         if self.enabled and not self.settings.autostart:
             self._halt(now, "the model was reset")
         self._decide(now)
@@ -211,26 +218,22 @@ class Loop:
     def _step(self, stream: Stream, now: float) -> None:
         if self._task is None and self.state == EXPLORING:
             self._task = self._explorer.explore(stream)
-        elif self._task is None and self._errand:
-            self._task = self._errand(stream)
         try:
-            if stream.step(now, self._task):
-                return
+            if not stream.step(now, self._task):
+                self._task = self._errand = None
         except LostSight:
-            pass
+            self._task = None
         except InputError as error:
+            self._stop(now, str(error))
             if self.state == EXPLORING:
                 self._halt(now, str(error))
-            else:
-                self._warn(now, f"the reach was given up: {error}")
-        self._task = self._errand = self.target = None
 
     def _advance(self, now: float) -> None:
         if now < self._now - _SHORTEST_TICK:
             self._warn(now, "time went backward: starting again from the measured pose")
             self.pairing.clear()
             self.study.recent.clear()
-            self._stop(now)
+            self._stop(now, "time went backward")
             self.stream, self._unhindered_since = None, math.inf
         self._now = now
 
@@ -247,17 +250,17 @@ class Loop:
         if hindrance or self._unhindered_since > now:
             held = self.enabled and (self._has_moved or self.halted)
             self.state, self.reason = HOLDING if held else WAITING, hindrance or "coming to rest"
-            self._stop(now)
+            self._stop(now, self.reason)
         elif not ready:
             if self.state != EXPLORING:
-                self._stop(now)
+                self._stop(now, "the model is no longer ready")
             found = self.pairing.clock.offset is not None
             self.state = EXPLORING
             self.reason = self.study.readiness.shortfall if found else "finding the camera's delay"
-        elif self.target is not None:
+        elif self._errand:
             self.state, self.reason = REACHING, "on the way"
         else:
-            self.state, self.reason = READY, "waiting for a target"
+            self.state, self.reason, self._task = READY, "waiting for a target", None
 
     def _hindrance(self, now: float) -> str | None:
         """Why the arm may not move."""
@@ -293,10 +296,10 @@ class Loop:
     def _clock_problem(self) -> str | None:
         return self.pairing.clock.problem(*self.topics)
 
-    def _stop(self, now: float) -> None:
-        if self.target is not None:
-            self._warn(now, f"the reach for {describe(self.target)} was dropped")
-        self._task = self._errand = self.target = None
+    def _stop(self, now: float, why: str) -> None:
+        if self._errand:
+            self._warn(now, f"{self._errand.kind} dropped: {why}")
+        self._task = self._errand = None
 
     def _halt(self, now: float, why: str) -> None:
         self.halted = f"{why}. Call ~/explore to go on"
@@ -304,5 +307,5 @@ class Loop:
         self._decide(now)
 
     def _warn(self, now: float, text: str) -> str:
-        self._events.append(Notice(now, text, warning=True))
+        self._emit(Notice(now, text, warning=True))
         return text

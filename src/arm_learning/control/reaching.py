@@ -23,7 +23,7 @@ _TOO_UNCERTAIN, _TOO_FAR_TO_CORRECT = 0.03, 0.1
 
 class Outcome(NamedTuple):
     seen: Array | None
-    corrections: int
+    moves: int  # after the first
 
 
 def describe(point: Vector | Array) -> str:
@@ -49,9 +49,7 @@ class Reacher:
         nearest = model.inverse(target, start)
         if not nearest.reachable:
             raise InputError(f"it is out of reach by {nearest.miss:.3g}")
-        doubt = float(np.linalg.norm(model.uncertainty(nearest.angles)))
-        if doubt > max(_TOO_UNCERTAIN * self._accuracy.size, 2 * self._accuracy.error):
-            raise InputError(f"the camera never saw the arm near there (uncertain by {doubt:.3g})")
+        self._check_known(nearest.angles[None])
         if route := space.route(start, self._aim(target, nearest.angles, start)):
             return route
         starts = space.draw(_OTHER_STARTS, np.random.default_rng(0))
@@ -66,11 +64,19 @@ class Reacher:
         same_side = self._model.inverse(target, near, self._joints.direction).angles
         return self._model.inverse(target, near, np.sign(same_side - start)).angles
 
-    def reach(self, stream: Stream, target: Array, corrections: int) -> Task[Outcome]:
-        yield from stream.stop()
-        route = self.plan(target, stream.guard.position)
-        yield from stream.go(route, MinimumJerk)
-        return (yield from self.finish(stream, target, corrections))
+    def check_way(self, poses: Array) -> None:
+        """Raise `InputError`, with the place, unless the arm may pass through all of `poses`."""
+        clear = self._space.clear(poses[:-1], poses[1:])
+        if not clear.all():
+            place = describe(self._model.forward(poses[np.argmin(clear)]))
+            raise InputError(f"it enters a keep_out box at {place}")
+        self._check_known(poses[:: len(poses) // 50 + 1])
+
+    def _check_known(self, poses: Array) -> None:
+        doubts = np.linalg.norm(self._model.uncertainty(poses), axis=1)
+        if doubts.max() > max(_TOO_UNCERTAIN * self._accuracy.size, 2 * self._accuracy.error):
+            place = describe(self._model.forward(poses[np.argmax(doubts)]))
+            raise InputError(f"the arm was never seen near {place}: unsure by {doubts.max():.3g}")
 
     def finish(self, stream: Stream, target: Array, corrections: int) -> Task[Outcome]:
         """Settle where the commands have ended, and make up to `corrections` small moves."""

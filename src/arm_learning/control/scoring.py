@@ -63,4 +63,4 @@ class Scorer:
         """
         solution = self.model.inverse(sample.hand, sample.angles, sample.direction)
         there = self.model.forward(solution.angles, sample.direction).tolist()
-        return math.dist(there, self.predict(sample))
+        return max(math.dist(there, self.predict(sample)), float(solution.miss))

@@ -13,8 +13,10 @@ from arm_learning.control.readiness import Accuracy, Readiness
 from arm_learning.control.scoring import Scorer
 from arm_learning.control.visibility import Visibility
 from arm_learning.models.kinematics import Kinematics
+from arm_learning.models.learner import Vector
 
 _RETIME_ABOVE = 0.0005  # s
+_SAME_POSE = 0.003  # rad
 _WATCHED_FOR = 0.25  # s: with no encoders, how long a sample waits to be cleared of a block
 
 
@@ -37,6 +39,7 @@ class Study:
         self._sight = SightWatch()
         self._watched: deque[Sample] = deque()
         self._knew_offset = False
+        self._last_pose: Vector | None = None
         self.doubt()
 
     def doubt(self) -> None:
@@ -67,11 +70,20 @@ class Study:
             return pairing.clock.search(pairing.camera.noise) or self.model.learner.refine()
         self.recent.append(sample)
         self.visibility.saw(sample.angles)
+        if self._repeats_a_pose(sample) and self.accuracy is None:
+            return True
         if self._settings.encoders:
             self._learn(sample)
         else:
             self._watch(sample)
         return True
+
+    def _repeats_a_pose(self, sample: Sample) -> bool:
+        """Such frames can check a ready model, but teach a young one nothing."""
+        if self._last_pose and math.dist(sample.angles, self._last_pose) < _SAME_POSE:
+            return True
+        self._last_pose = sample.angles
+        return False
 
     def _watch(self, sample: Sample) -> None:
         """A blocked arm's commanded angles are false labels: keep them from the model."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from geometry_msgs.msg import Point, PointStamped
 
-from arm_learning.control.loop import EXPLORING, READY, REACHING, Loop
+from arm_learning.control.loop import EXPLORING, REACHING, READY, Loop
 from arm_learning.errors import InputError
 from arm_learning.ros.assembly import make_node
 from arm_learning.ros.learner_node import LearnerNode

@@ -14,7 +14,7 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 
 from arm_learning.control.events import Event, Notice, Reach, Sample, Score
-from arm_learning.control.loop import READY, REACHING, Loop, Topics
+from arm_learning.control.loop import REACHING, READY, Loop, Topics
 from arm_learning.models.options import ModelOptions
 from arm_learning.ros.command_outputs import make_command_output
 from arm_learning.ros.hand_inputs import subscribe_hand

@@ -3,9 +3,11 @@
 import re
 import time
 
+from std_msgs.msg import String
+
 from arm_learning.control.events import Notice
 from arm_learning.control.loop import HOLDING, WAITING, Loop
-from arm_learning.ros.node import ERROR, OK, WARN, ConfiguredNode
+from arm_learning.ros.node import ERROR, OK, OUTPUT_QOS, WARN, ConfiguredNode
 
 _REPORT_EVERY = 1.0  # s
 _DISCOVERY_SECONDS = 1.0  # in which silence is only DDS finding its peers
@@ -16,6 +18,7 @@ _NUMBERS = re.compile(r"[\d.]+")
 class LearnerStatus:
     def __init__(self, node: ConfiguredNode, loop: Loop) -> None:
         self._node, self._loop = node, loop
+        self._notices = node.create_publisher(String, "learning/notice", OUTPUT_QOS)
         self._started = self._reported = time.monotonic()
         self._counts = (0, 0)
         self._rates = (0.0, 0.0)
@@ -24,6 +27,7 @@ class LearnerStatus:
 
     def notice(self, notice: Notice) -> None:
         """A warning also stands in the reason for a few seconds."""
+        self._notices.publish(String(data=notice.text))
         if not notice.warning:
             self._node.get_logger().info(notice.text)
             return

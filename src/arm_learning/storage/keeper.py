@@ -14,15 +14,17 @@ from arm_learning.models.options import ModelOptions
 from arm_learning.storage import checkpoints, run_log
 from arm_learning.storage.state_dir import StateDir
 
-# Under 10 s, so that the write is done by then.
-_SAVE_EVERY = 9.0
+# Frames may wait seconds to be paired, and no more than 10 s of them may be lost.
+_SAVE_EVERY = 5.0
 
 
 class Keeper:
     def __init__(self, settings: LoopSettings, state_dir: Path, run_dir: Path | None) -> None:
         self._settings = settings
+        if run_dir and run_dir.expanduser().resolve() == state_dir.expanduser().resolve():
+            raise InputError(f"run_dir and state_dir are both {run_dir}; they must differ")
         self._folder = StateDir(state_dir)
-        run_dir = run_dir or self._folder.new_run_folder()
+        run_dir = run_dir.expanduser() if run_dir else self._folder.new_run_folder()
         self.log = run_log.RunLog(run_dir, settings.joints, settings.dims)
         self._problems: list[str] = []
         self._saved: tuple[int, bool] = (0, False)
