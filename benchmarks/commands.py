@@ -7,7 +7,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +17,14 @@ from arm_learning.sim import samples
 from arm_learning.sim.truth import TrueArm
 from benchmarks.harness import Table, check
 
-_NIST_TARGETS = {"Norris": 11, "Pontius": 10, "Wampler1": 8, "Wampler3": 8, "Filip": 7, "Wampler5": 5}
+_NIST_TARGETS = {
+    "Norris": 11,
+    "Pontius": 10,
+    "Wampler1": 8,
+    "Wampler3": 8,
+    "Filip": 7,
+    "Wampler5": 5,
+}
 _SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # A child's peak memory starts at that of its parent, so a small process starts the command.
 _MEASURE = """

@@ -11,6 +11,7 @@ import numpy as np
 
 from arm_learning.errors import InputError
 from arm_learning.models.learner import Array
+from arm_learning.models.options import ModelOptions
 from arm_learning.offline import training
 from arm_learning.offline.console import Progress, amount, print_json, printable, tell
 from arm_learning.offline.saved_model import SavedModel
@@ -19,6 +20,11 @@ from arm_learning.offline.training import Task
 from arm_learning.storage import atomic, bags
 
 _LONGEST_LIST = 280  # characters
+_OPTIONS_OF_METHODS = {
+    "degree": ("polynomial", "trig"),
+    "grid": ("table",),
+    "update": ("physical", "linear", "polynomial", "trig", "table"),
+}
 _POOR = 0.3  # of the hands' spread
 
 
@@ -30,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     atomic.refuse_overwriting(args.out, *bags.files_of(args.data))
     task = _with_fitting_method(read_task(args, periodic=args.method == "trig"), args)
+    _remark_on_ignored(task.options)
     data, folds = task.data, choose_folds(task, args.folds)
     held_out = [np.empty(0)]
     with Progress(f"fitting {task.options.method}", 1 + len(folds)) as progress:
@@ -42,6 +49,9 @@ def run(args: argparse.Namespace) -> int:
     if args.out:
         SavedModel(model, data.inputs, data.outputs, data.in_radians).save(args.out)
     _remark_on(misses, task, args)
+    parameters = model.parameters()
+    for joint, why in parameters.get("undetermined_joints", {}).items():
+        tell(f"the samples do not determine {data.inputs[int(joint) - 1].heading}: {why}")
     if model.learner.alarm:
         tell(model.learner.alarm.message)
     result = {
@@ -55,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
         "inputs": [column.heading for column in data.inputs],
         "outputs": [column.heading for column in data.outputs],
         "limits": model.limits,
-        "parameters": model.parameters(),
+        "parameters": parameters,
         "model": str(args.out) if args.out else None,
     }
     if args.json:
@@ -81,6 +91,14 @@ def _with_fitting_method(task: Task, args: argparse.Namespace) -> Task:
             f"{task.options.method} needs a hand of 2 or 3 coordinates; try polynomial"
         )
     return task.by("polynomial")
+
+
+def _remark_on_ignored(options: ModelOptions) -> None:
+    """A flag that would be ignored is more likely a forgotten `--method`."""
+    defaults = ModelOptions()
+    for name, methods in _OPTIONS_OF_METHODS.items():
+        if getattr(options, name) != getattr(defaults, name) and options.method not in methods:
+            tell(f"--{name} is ignored by {options.method}; it is for {', '.join(methods)}")
 
 
 def _remark_on(misses: Array, task: Task, args: argparse.Namespace) -> None:
@@ -119,7 +137,7 @@ def _summary(result: dict[str, Any]) -> Iterator[str]:
 
 def _described(parameters: dict[str, Any], indent: str = "  ") -> Iterator[str]:
     for name, value in parameters.items():
-        if isinstance(value, dict) and set(value) != {"value", "standard_error"}:
+        if isinstance(value, dict) and value:
             yield f"{indent}{name}:"
             yield from _described(value, indent + "  ")
             continue
@@ -139,9 +157,7 @@ def _text(value: Any, digits: int) -> str:
         nested = any(isinstance(item, list | dict) for item in value)
         return ", ".join(f"[{item}]" if nested else item for item in items) or "none"
     if isinstance(value, dict):
-        if set(value) == {"value", "standard_error"}:
-            return f"{_text(value['value'], digits)} ± {_text(value['standard_error'], 2)}"
-        return ", ".join(f"{name} {_text(item, digits)}" for name, item in value.items())
+        return ", ".join(f"{name} {_text(item, digits)}" for name, item in value.items()) or "none"
     if value is None:
         return "unknown"
     return f"{value:.{digits}g}" if isinstance(value, float) else str(value)

@@ -49,7 +49,7 @@ class Progress:
                 1,
                 time.monotonic() - started,
                 prefix=self.label,
-                ascii=not live,
+                ascii=False if live else " #",
                 bar_format=form,
             )
             sys.stderr.write(f"\r{line}\x1b[K" if live else f"{line}\n")

@@ -134,7 +134,7 @@ class Bag:
     def _messages(self, on_progress: Callable[[int], None]) -> Iterator[Message]:
         with _as_damage():
             for connection, arrival, data in self._reader.messages(self._connections):
-                message = self._types.deserialize_cdr(data, connection.msgtype)
+                message: Any = self._types.deserialize_cdr(data, connection.msgtype)
                 stamp = message.header.stamp.sec + message.header.stamp.nanosec * 1e-9
                 if connection.topic == self.joint_topic:
                     yield arrival * 1e-9, stamp, message.name, message.position.tolist()
@@ -148,7 +148,8 @@ class Bag:
     ) -> tuple[dict[str, tuple[float, float]], int, bool]:
         """Each joint's range, the count of hand positions, and whether their z ever changes."""
         ranges: dict[str, tuple[float, float]] = {}
-        hand_count, depths = 0, set()
+        depths: set[float] = set()
+        hand_count = 0
         for _, _, names, values in self._messages(on_progress):
             if names is None:
                 hand_count += 1

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
+from time import monotonic
 from typing import NamedTuple, TypeVar
 
 from arm_learning.arm_model import ArmModel
@@ -21,6 +22,7 @@ ABOUT, MODEL, REPORT = "run.json", "model.npz", "report.png"
 MAX_BYTES = {SAMPLES: 32 * 2**20, CURVES: 8 * 2**20, REACHES: 4 * 2**20}
 
 _FLUSH_SECONDS = 1.0
+_REMIND_SECONDS = 60.0
 _MAX_WAITING_EVENTS = 100_000
 _ROWS_A_WRITE = 200
 _MAX_ABOUT_BYTES = 2**20
@@ -49,7 +51,7 @@ class RunLog:
             log.append([])
         self._events: deque[Event] = deque(maxlen=_MAX_WAITING_EVENTS)
         self._errors: deque[str] = deque(maxlen=1)
-        self._failing: set[str] = set()
+        self._quiet_until = 0.0
         self._closing = threading.Event()
         self._writer = threading.Thread(target=self._write_until_closed, name="log", daemon=True)
         self._writer.start()
@@ -58,7 +60,7 @@ class RunLog:
         self._events.append(event)
 
     def take_error(self) -> str | None:
-        """Why rows are being lost, once for each spell of trouble."""
+        """Why rows are being lost, at most once a minute."""
         return self._errors.popleft() if self._errors else None
 
     def close(self) -> None:
@@ -90,11 +92,10 @@ class RunLog:
         for name, lines in rows.items():
             try:
                 self._files[name].append(lines)
-                self._failing.discard(name)
             except InputError as error:
-                if not self._failing:
+                if monotonic() >= self._quiet_until:
+                    self._quiet_until = monotonic() + _REMIND_SECONDS
                     self._errors.append(f"the run's log is losing rows: {error}")
-                self._failing.add(name)
 
 
 class Run(NamedTuple):

@@ -82,7 +82,7 @@ def read_samples(
 
 def _directions(angles: Array, order: np.ndarray) -> Array:
     """From the order of the poses, those whose hand was not seen included."""
-    rows = order[~np.isnan(angles).any(axis=1)[order]]
+    rows = order[~np.isnan(angles.sum(axis=1)[order])]
     poses = angles[rows]
     directions = np.zeros(angles.shape)
     directions[rows] = DirectionTracker(extent(poses)).update_many(poses)

@@ -43,7 +43,7 @@ class Numbers(NamedTuple):
 
     def complete(self, columns: Sequence[int], tell: Callable[[str], None]) -> np.ndarray:
         """Which rows have all of `columns`. It tells how many do not, and why."""
-        whole = ~np.isnan(self.values[:, columns]).any(axis=1)
+        whole = np.isnan(self.values[:, columns]).sum(axis=1) == 0
         if whole.all():
             return whole
         gaps = np.isnan(self.values[np.argmin(whole)])
