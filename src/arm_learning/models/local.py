@@ -17,6 +17,7 @@ _NEIGHBOURS_A_TERM = (2, 3, 5, 8, 14, 24)  # the bandwidths that compete
 _MOST_NEIGHBOURS = 400
 _REVIEW_EVERY = 8
 _SAME_STROKE = 12  # samples before and after one, which would give its answer away
+_STEEPEST = 5.0  # spreads that the hand can move in half a joint's range
 _LEAST_WEIGHT = 1e-9
 _CHUNK = 256
 
@@ -58,12 +59,7 @@ class LocalLearner(Learner):
         self, angles: Vector, hand: Vector, direction: Vector, velocity: Vector | None
     ) -> None:
         memory = self._memory
-        doubted = False
-        if self._screens and self.noise >= 0:
-            # A leap is doubted until the next review. The cheap test spares a prediction a sample.
-            step = np.abs(memory.place_of(angles) - memory.places[-1]).sum()
-            leap = math.dist(hand, memory.hands[-1]) - outliers.WILD_RATIO * self._typical
-            doubted = leap > 5 * step * self._spread
+        doubted = self._screens and self.noise >= 0 and self._leaps(angles, hand)
         if not memory.add(angles, hand):
             return
         memory.trust[-1] = not doubted
@@ -73,6 +69,14 @@ class LocalLearner(Learner):
             self._review(np.r_[memory.size - _REVIEW_EVERY : memory.size], 0.05)
             self._compete(old, 0.03)
             self._review(old, 0.05)
+
+    def _leaps(self, angles: Vector, hand: Vector) -> bool:
+        """Whether no arm could get there from the nearest sound sample: a test until the review."""
+        memory = self._memory
+        steps = np.abs(memory.places - memory.place_of(angles)) @ np.ones(len(angles))
+        nearest = int((steps + (memory.trust < 0.5)).argmin())
+        leap = math.dist(hand, memory.hands[nearest]) - outliers.DOUBT_RATIO * self._typical
+        return bool(leap > _STEEPEST * steps[nearest] * self._spread)
 
     def fit(self, angles: Array, hands: Array, directions: Array, velocities: Array | None) -> None:
         memory = self._memory

@@ -6,7 +6,10 @@ from arm_learning.models.learner import Array
 from arm_learning.models.options import ModelOptions
 
 #: An error is wild beyond this many times the median error, and this share of the hands' spread.
-WILD_RATIO, WILD_SHARE = 10.0, 0.02
+# A model too simple for its samples errs by up to ten times its median error in the corners.
+WILD_RATIO, WILD_SHARE = 20.0, 0.02
+#: Where samples can earn their weight back, they start to lose it here.
+DOUBT_RATIO = 5.0
 _SUSPECT_RATIO, _LONE_SHARE = 3.5, 0.2
 FEWEST_TO_JUDGE = 20
 _MEDIAN_IN_SIGMAS = {1: 0.6745, 2: 1.1774, 3: 1.5382}  # of the length of Gaussian noise
@@ -41,7 +44,7 @@ def noise_from(median_error: float, dims: int) -> float:
 
 def trust(errors: Array, typical: float, spread: float) -> Array:
     """A weight for each error's length: 1 for the usual ones, falling to 0 for wild ones."""
-    halfway = max(WILD_RATIO / 2 * typical, WILD_SHARE * spread, 1e-300)
+    halfway = max(DOUBT_RATIO * typical, WILD_SHARE * spread, 1e-300)
     return 1 / (1 + np.minimum(errors / halfway, 1e3) ** 4)
 
 
@@ -61,11 +64,14 @@ def find_wild(
     left = np.ones(count, dtype=bool)
     columns = np.empty((count // 3 + 1, count))
     suspects: list[tuple[int, float, bool]] = []
+    judged, wild = 0, np.inf  # the last row to stand far out decides for those before it
     while True:
         unexplained = np.maximum(unexplained, 1e-9)
         errors = lengths(residuals) / np.sqrt(unexplained) * left
         usual = median(errors[left]) if count >= FEWEST_TO_JUDGE else typical
         worst, done = int(errors.argmax()), len(suspects)
+        if suspects and suspects[-1][1] > WILD_RATIO * max(usual, typical):
+            judged, wild = done, WILD_RATIO * max(usual, typical)
         root = np.sqrt(unexplained[worst])
         if (
             errors[worst] <= _SUSPECT_RATIO * max(usual, typical)
@@ -82,5 +88,8 @@ def find_wild(
         residuals -= np.outer(columns[done], residuals[worst] / root)
         unexplained -= columns[done] ** 2
         left[worst] = False
-    wild = WILD_RATIO * max(usual, typical)
-    return [row for row, error, alone in suspects if error > wild or alone], usual
+    return [
+        row
+        for place, (row, error, alone) in enumerate(suspects)
+        if alone or (place < judged and error > wild)
+    ], usual

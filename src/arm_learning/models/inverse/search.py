@@ -12,7 +12,6 @@ from arm_learning.models.inverse.refine import EXACT, joint_units, refine, turni
 from arm_learning.models.learner import Array, Learner, Vector
 
 _CHUNK, _PAIR_CHUNK = 512, 4096
-_GUESS_SLACK = 0.03  # rad
 
 
 class Solution(NamedTuple):
@@ -65,15 +64,15 @@ class Search:
     def solve_one(self, target: Vector, near: Vector, direction: Vector | None) -> Solution:
         if pair := self._pair:
             x, y = target
-            if not pair.holds(*near):
+            if not pair.holds(near[0], near[1]):
                 near = self.within_limits(np.array(near)).tolist()
             guesses = self.learner.guess_pair(x, y)
             if guesses is not None:
-                found = pair.solve_one(pair.turns_of(guesses), _GUESS_SLACK, x, y, near, direction)
+                found = pair.from_closed_form(guesses, x, y, near, direction)
             else:
                 found = self._without_closed_form(pair, x, y, near, direction)
             if found:
-                return Solution(np.array(found[:2]), True, found[2])
+                return tuple.__new__(Solution, (np.array(found[:2]), True, found[2]))
         directions = None if direction is None else np.array([direction])
         return self._solve(np.array([target]), np.array([near]), directions, None).first()
 
@@ -119,10 +118,10 @@ class Search:
         assert self._pair
         guesses = self.learner.guess(targets)
         if guesses is not None:
-            rough, slack = self._pair.turns_of_many(guesses), _GUESS_SLACK
+            rough, spacing = self._pair.turns_of_many(guesses), None
         else:
-            rough, slack = self.atlas().chart.guess(targets), self.atlas().spacing
-        return self._pair.solve_many(rough, slack, targets, near, sides)
+            rough, spacing = self.atlas().chart.guess(targets), self.atlas().spacing
+        return self._pair.solve_many(rough, spacing, targets, near, sides)
 
     def _by_descent(self, targets: Array, near: Array, sides: Array | None) -> tuple[Array, Array]:
         atlas = self.atlas()

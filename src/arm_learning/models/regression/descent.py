@@ -80,7 +80,7 @@ class DescentFit:
         self._typical = outliers.median(sizes)
         if self._screens and memory.size >= outliers.FEWEST_TO_JUDGE:
             # Pulled in, not dropped: a large error may be a corner that is yet to be learned.
-            longest = outliers.WILD_RATIO / 2 * self._typical
+            longest = outliers.DOUBT_RATIO * self._typical
             hands = hands + errors * (1 - longest / np.maximum(sizes, longest + 1e-300))[:, None]
 
         def errors_of(parameters: Array, some: Rows) -> tuple[Array, Array]:
