@@ -1,10 +1,9 @@
 """`arm-learning view`: a live window on a running learner."""
 
 import argparse
-import importlib.util
 
 from arm_learning.commands.picture_options import add_picture_options
-from arm_learning.errors import InputError
+from arm_learning.ros import require_rclpy
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,8 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if importlib.util.find_spec("rclpy") is None:
-        raise InputError('view needs ROS 2: source an installation, or `pip install ".[ros]"`')
+    require_rclpy()
     from arm_learning.ros.view_window import show_window
 
     show_window(args.namespace, unit=args.unit, plane=args.plane, y_axis=args.y_axis)

@@ -8,11 +8,16 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
+import rclpy
+from rclpy.signals import SignalHandlerOptions
+
 from arm_learning.ros.view_window import launched_namespace
 from arm_learning.views.window import missing_display
 
 _PLUGIN = "rqt_plot.plot.Plot"
 _CURVES = ("forward_error", "inverse_error", "reach_error")
+_SMALLEST = (640, 440)  # pixels
+_SHOWN_SECONDS = 30.0
 _LOOK_MILLISECONDS = 300
 _REDRAW_MILLISECONDS = 250  # its own 40 would take most of a core
 
@@ -26,11 +31,23 @@ def curves_among(topics: Iterable[str], namespace: str) -> list[str]:
     return [f"{prefix}{name}/data" for name in names]
 
 
+def _bypass_qt_logging() -> None:
+    """PyQt 5.15's logging functions free their caller's line number twice, which can crash rqt.
+
+    Call this before rqt's modules import them.
+    """
+    from python_qt_binding import QtCore
+
+    QtCore.qDebug = lambda _: None
+    QtCore.qWarning = QtCore.qCritical = lambda text: print(text, file=sys.stderr)
+
+
 def main() -> int:
     if cause := missing_display():
         print(f"arm_learning: not plotting, since {cause}", file=sys.stderr)
         return 0
     try:
+        _bypass_qt_logging()
         from rqt_gui.main import Main
         from rqt_plot.plot import Plot
     except ImportError as error:
@@ -48,7 +65,10 @@ def main() -> int:
 
     def add_curves(application: Any) -> None:
         for plot in application.allWidgets():
-            if isinstance(plot, PlotWidget):
+            if isinstance(plot, PlotWidget) and rclpy.ok():  # its node goes before its window
+                if plot.minimumWidth() != _SMALLEST[0]:  # as it first opens, no curve fits
+                    plot.setMinimumSize(*_SMALLEST)
+                    plot.data_plot.set_xlim([0, _SHOWN_SECONDS])
                 topics = (name for name, _ in plot._node.get_topic_names_and_types())
                 for curve in curves_among(topics, namespace):
                     if curve not in added:
@@ -63,6 +83,8 @@ def main() -> int:
             timer.start(_LOOK_MILLISECONDS)
             return application
 
+    # Ctrl-C is rqt's: rclpy's own handler would pull the context from under rqt's spinning thread.
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     PlotWidget._redraw_interval = _REDRAW_MILLISECONDS
     # The same arguments as rqt_plot's own `main`. Its list of plugins may be cached from before.
     arguments = [sys.argv[0], "--force-discover", "--empty"]

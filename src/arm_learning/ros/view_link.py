@@ -35,7 +35,7 @@ class ViewLink:
     """With no `namespace`, it takes the only learner. It never moves on to another by itself."""
 
     def __init__(self, namespace: str | None = None) -> None:
-        self._wanted = None if namespace is None else _absolute(namespace)
+        self._wanted = None if namespace is None else absolute_namespace(namespace)
         self._context = rclpy.Context()
         self._context.init([])
         self._node = Node(f"view_{os.getpid()}", context=self._context, enable_rosout=False)
@@ -99,7 +99,7 @@ class ViewLink:
         return f"No learner runs in ROS domain {os.environ.get('ROS_DOMAIN_ID', '0')} yet."
 
 
-def _absolute(namespace: str) -> str:
+def absolute_namespace(namespace: str) -> str:
     absolute = "/" + namespace.strip("/")
     try:
         validate_namespace(absolute)

@@ -75,7 +75,7 @@ class WorkspacePanel:
         self.axes.tick_params(labelleft=seen and scene.dims > 1, labelbottom=seen)
         flatten, size = projection.flatten, scene.covered.size
         covered = median_tiles(flatten(scene.covered.centres), scene.covered.errors, size)
-        self._show_tiles(covered, palette.error_range(scene.covered))
+        self._show_tiles(covered, palette.error_range(scene.covered, scene.noise))
         reachable = np.unique(flatten(scene.reachable), axis=0)
         self._reachable.set_verts(squares((reachable + 0.5) * size, size))
         blind = np.isnan(scene.misses) if blind is None else blind
