@@ -10,10 +10,11 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
 from arm_learning.control.limits import ArmLimits
-from arm_learning.ros.node import ERROR, INPUT_QOS, OK, OUTPUT_QOS, WARN, ConfiguredNode
+from arm_learning.ros.node import ERROR, INPUT_QOS, OK, OUTPUT_QOS, WARN, ConfiguredNode, seconds_of
 from arm_learning.ros.spin import run_node
 
 _SILENT_SECONDS = 2.5
+_DEAF_AFTER_RESET_SECONDS = 0.2  # of simulated time
 
 
 class GazeboArmNode(ConfiguredNode[ArmLimits]):
@@ -26,11 +27,12 @@ class GazeboArmNode(ConfiguredNode[ArmLimits]):
             for joint, limits in zip(self.settings.joints, self.settings.limits, strict=True)
         }
         self._refused = 0
-        self._tick = b""
+        self._time: float | None = None
+        self._deaf_until = -math.inf
         self._heard = self._advanced = time.monotonic()
         self.status = "waiting for Gazebo"
         self.create_subscription(JointState, "joint_commands", self._on_command, INPUT_QOS)
-        self.create_subscription(ClockMessage, "/clock", self._on_clock, INPUT_QOS, raw=True)
+        self.create_subscription(ClockMessage, "/clock", self._on_clock, INPUT_QOS)
         # With no /clock, a timer on simulated time would never fire.
         self.create_timer(0.5, self._diagnose, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
@@ -42,14 +44,22 @@ class GazeboArmNode(ConfiguredNode[ArmLimits]):
         if not finite or len(command.name) != len(command.position):
             self._refused += 1
             return
+        if self._time is None or self._time >= self._deaf_until:
+            self._send(goals)
+
+    def _send(self, goals: dict[str, float]) -> None:
         for joint, goal in goals.items():
             controller, (low, high) = self._controllers[joint]
             controller.publish(Float64(data=min(max(goal, low), high)))
 
-    def _on_clock(self, tick: bytes) -> None:
-        self._heard = time.monotonic()
-        if tick != self._tick:
-            self._tick, self._advanced = tick, self._heard
+    def _on_clock(self, tick: ClockMessage) -> None:
+        now, self._heard = seconds_of(tick.clock), time.monotonic()
+        if self._time is not None and now < self._time:
+            # A reset has put the arm at zero. Commands still on their way would fling it back.
+            self._send(dict.fromkeys(self._controllers, 0.0))
+            self._deaf_until = now + _DEAF_AFTER_RESET_SECONDS
+        if now != self._time:
+            self._time, self._advanced = now, self._heard
 
     def _diagnose(self) -> None:
         now = time.monotonic()
@@ -60,7 +70,7 @@ class GazeboArmNode(ConfiguredNode[ArmLimits]):
                 if self.count_publishers("/clock")
                 else "the bridge is not running"
             )
-        elif not self._tick:
+        elif self._time is None:
             level, status = WARN, self.status
         elif now - self._advanced > _SILENT_SECONDS:
             level, status = WARN, "Gazebo is paused"

@@ -57,7 +57,9 @@ class GazeboStage:
             raise InputError(problem)
         for child in (self._server, self._bridge):
             if ending := child.ending():
-                last_words = "".join(f"\n  {line}" for line in child.output().splitlines()[-5:])
+                last_words = "".join(
+                    f"\n  {line[:200]}" for line in child.output().splitlines()[-5:]
+                )
                 raise InputError(f"{child.name} {ending}{last_words}")
 
     def wait_until_seen(self, spinner: Spinner) -> None:

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 
 _PATIENCE_SECONDS = 3.0
-_TAIL_BYTES = 16_384
+_TAIL_BYTES = 65_536
 
 
 class ChildProcess:

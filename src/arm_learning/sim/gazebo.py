@@ -17,11 +17,10 @@ _BINDINGS = (
     ("gz.transport14", "gz.msgs11"),
     ("gz.transport13", "gz.msgs10"),
 )
-# Gazebo logs these and keeps running, with no physics or no camera.
-_FATAL = re.compile(
-    r"(?:Failed to (?:load|find) (?:system )?plugin|Failed to load a world"
-    r"|Unable to create the rendering window|Failed to (?:load|initialize) render)[^\n\x1b]*"
-)
+# Gazebo logs this and keeps running, with no physics or no camera.
+_NOT_LOADED = re.compile(r"Failed to (load|find) (system plugin|plugin|a world)[^\n\x1b]*")
+# With no driver at all it only crashes, and names the place in its stack trace.
+_NO_OPENGL = re.compile("Unable to create the rendering window|Ogre2RenderEngine::CreateRender")
 _INSTALL = (
     "install Gazebo Harmonic or later (with ROS: `sudo apt install ros-$ROS_DISTRO-ros-gz`), "
     "or run `make gazebo`, which sets it up from conda-forge"
@@ -93,13 +92,17 @@ def find_bindings() -> tuple[str, str]:
 
 def fatal_problem(output: str) -> str | None:
     """What, in some of Gazebo's output, means that the world cannot work."""
-    found = _FATAL.search(output)
-    if not found:
-        return None
-    advice = "check the installation; from conda-forge, Gazebo needs sqlite 3.50 or later"
-    if "render" in found[0]:
-        advice = "it needs OpenGL 3.3: with no GPU, install Mesa (libegl-mesa0, libgl1-mesa-dri)"
-    return f"Gazebo cannot run the world ({found[0].strip()}); {advice}"
+    if _NO_OPENGL.search(output):
+        return (
+            "Gazebo cannot render: it needs OpenGL 3.3, and DISPLAY, if set, must work; "
+            "with no GPU, install Mesa (libegl-mesa0 and libgl1-mesa-dri)"
+        )
+    if found := _NOT_LOADED.search(output):
+        return (
+            f"Gazebo cannot run the world ({found[0].strip()}); check its installation, "
+            "which from conda-forge needs sqlite 3.50 or later"
+        )
+    return None
 
 
 if __name__ == "__main__":  # scripts/gazebo.sh asks whether this environment will do
