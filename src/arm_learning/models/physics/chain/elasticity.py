@@ -19,7 +19,6 @@ from arm_learning.models.physics.chain.space import Motion, skew, times
 from arm_learning.models.physics.geometry import Group
 
 MOST_SHAFTS = 15  # that carry the hand: each costs 21 values
-COMPLIANCE_SPREAD = 0.002
 
 
 def _from_the_tip(terms: Array) -> Array:
@@ -29,9 +28,12 @@ def _from_the_tip(terms: Array) -> Array:
 class Elasticity:
     """The values are gravity, the links' moments, the load's twists and the compliances."""
 
-    def __init__(self, twists: Array, turning: Array, loads: Array, branch: int) -> None:
+    def __init__(
+        self, twists: Array, turning: Array, loads: Array, branch: int, spread: float
+    ) -> None:
         self.carrying = np.flatnonzero(twists.any(axis=1))
         self.loads = np.flatnonzero(loads)
+        self.spread = spread  # of the compliances
         self.branch = branch  # the frame from which the loads hang
         self.twists = twists[self.carrying]
         self.frames = len(self.carrying) + 1
@@ -45,8 +47,7 @@ class Elasticity:
         if len(self.loads):
             groups.append(Group("load", 6 * len(self.loads), 0.2))
         groups += [
-            Group(f"compliance {frame}", 18, COMPLIANCE_SPREAD, adapts=True)
-            for frame in range(self.frames)
+            Group(f"compliance {frame}", 18, spread, adapts=True) for frame in range(self.frames)
         ]
         self.groups = tuple(groups)
 

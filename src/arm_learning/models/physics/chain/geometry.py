@@ -7,8 +7,9 @@ import numpy as np
 from arm_learning.errors import InputError
 from arm_learning.models.learner import Array, State
 from arm_learning.models.options import ModelOptions
-from arm_learning.models.physics.chain import description, plane, space, start
+from arm_learning.models.physics.chain import plane, space, start
 from arm_learning.models.physics.chain.elasticity import Bending
+from arm_learning.models.physics.chain.gears import GearRipple
 from arm_learning.models.physics.chain.sag import Sag
 from arm_learning.models.physics.chain.structure import Structure
 from arm_learning.models.physics.chain.twist_fit import Kind, kernel
@@ -25,13 +26,15 @@ class Chain(Geometry):
         self._nominal = np.pad(structure.twists, ((1, 1), (0, 0)))
         self.groups, self._basis = structure.freedoms()
         self._rigid = len(self._basis)
-        self._sag = self._elasticity = None
+        # What turns the shafts from where they should be, and what then moves the hand.
+        self._slack: Sag | GearRipple | None = structure.gear_ripple()
         if bends and self.planar:
-            self._sag = Sag(structure.twists, structure.kinds == Kind.REVOLUTE)
-            self.groups += self._sag.groups
-        elif bends and (elasticity := structure.elasticity()):
-            self._elasticity = elasticity
-            self.groups += elasticity.groups
+            self._slack = Sag(structure.twists, structure.kinds == Kind.REVOLUTE)
+        self.groups += self._slack.groups if self._slack else ()
+        self._slack_part = slice(self._rigid, sum(group.size for group in self.groups))
+        self._elastic_part = slice(self._slack_part.stop, None)
+        self._elasticity = structure.elasticity() if bends else None
+        self.groups += self._elasticity.groups if self._elasticity else ()
 
     @classmethod
     def starts(
@@ -47,8 +50,7 @@ class Chain(Geometry):
             return []
         chain = cls(guess.structure, options.method != "physical")
         values = np.zeros(sum(group.size for group in chain.groups))
-        if guess.bending is not None:
-            values[chain._rigid :] = guess.bending
+        values[len(values) - len(guess.bending) :] = guess.bending
         return [Start(chain, values, guess.origin, guess.scale, guess.misfit)]
 
     def twists(self, values: Array) -> Array:
@@ -57,28 +59,30 @@ class Chain(Geometry):
 
     def points(self, values: Array, angles: Array) -> Array:
         bent = shafts = self.structure.shafts(angles)
-        bending = values[self._rigid :]
-        if self._sag:
-            bent, _ = self._sag.bend(bending, shafts)
+        slack, elastic = values[self._slack_part], values[self._elastic_part]
+        if self._slack:
+            bent, _ = self._slack.bend(slack, shafts)
         points = self.structure.home + self._kernel.points(self.twists(values), _with_ends(bent))
         if self._elasticity:
-            points += Bending(self._elasticity, bending, shafts).shifts
+            points += Bending(self._elasticity, elastic, shafts).shifts
         return points
 
     def linearise(self, values: Array, angles: Array) -> tuple[Array, Array, Array]:
         bent = shafts = self.structure.shafts(angles)
-        bending = values[self._rigid :]
-        if self._sag:
-            bent, levers = self._sag.bend(bending, shafts)
+        slack, elastic = values[self._slack_part], values[self._elastic_part]
+        if self._slack:
+            bent, cache = self._slack.bend(slack, shafts)
         points, by_twists, by_shafts = self._kernel.linearise(self.twists(values), _with_ends(bent))
         points, by_shafts = self.structure.home + points, by_shafts[1:-1]
         by_values = np.empty((len(values), *points.shape))
         by_values[: self._rigid] = _mix(self._basis, by_twists, points.shape)
-        if self._sag:
-            by_values[self._rigid :], by_shafts = self._sag.derivatives(bending, levers, by_shafts)
+        if self._slack:
+            by_values[self._slack_part], by_shafts = self._slack.derivatives(
+                slack, cache, by_shafts
+            )
         if self._elasticity:
-            state = Bending(self._elasticity, bending, shafts)
-            by_values[self._rigid :], more = state.derivatives()
+            state = Bending(self._elasticity, elastic, shafts)
+            by_values[self._elastic_part], more = state.derivatives()
             points, by_shafts = points + state.shifts, by_shafts + more
         return points, by_values, _mix(self.structure.coupling.matrix.T, by_shafts, points.shape)
 
@@ -103,14 +107,11 @@ class Chain(Geometry):
     def describe(self, values: Array, covariance: Array, scale: float) -> dict[str, Any]:
         structure = self.structure
         places, twists = self.pivots(values, structure.reference)
-        rigid = slice(self._rigid)
-        width = self._nominal.shape[1]
-        twist_covariance = self._basis.T @ covariance[rigid, rigid] @ self._basis
-        described = description.describe(
-            structure,
-            self.twists(values)[1:-1],
-            twist_covariance[width:-width, width:-width],
-        )
+        shafts = np.flatnonzero(np.array(structure.coupling.joint_of) >= 0)
+        described: dict[str, Any] = {
+            "joint_kinds": [Kind(kind).name.lower() for kind in structure.kinds[shafts]],
+            "coupled": structure.coupling.rules(),
+        }
         lengths = np.linalg.norm(np.diff(places, axis=0), axis=1)
         if self.planar:
             described["link_shares"] = (lengths / (lengths.sum() or 1.0)).tolist()
@@ -135,7 +136,7 @@ class Chain(Geometry):
         ours, theirs = self.structure, other.structure
         if ours.coupling.rules() != theirs.coupling.rules() or (ours.kinds != theirs.kinds).any():
             return False
-        if ours.branch != theirs.branch:
+        if ours.branch != theirs.branch or len(ours.ripples) < len(theirs.ripples):
             return False
         now = self.pivots(np.zeros(self._rigid), theirs.reference)[1]
         apart = np.abs(now - space.lift(theirs.twists)).max(axis=1) * np.minimum(theirs.spans, 1)

@@ -1,4 +1,4 @@
-"""Sag of a planar arm: each revolute joint gives way to the torque of a steady force on the hand."""
+"""Sag of a planar arm: each revolute joint gives way to a steady force on the hand."""
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Sag:
         return shafts + np.einsum("snd,sd->ns", levers, self._forces(values)), levers
 
     def derivatives(self, values: Array, levers: Array, by_bent: Array) -> tuple[Array, Array]:
-        """Derivatives of the hand by the values and by the shafts, from those by the bent shafts."""
+        """Derivatives of the hand by the values and the shafts, from those by the bent shafts."""
         own = (levers * self._turning[:, None]).swapaxes(1, 2)[..., None] * by_bent[:, None]
         by_values = np.concatenate([own.sum(axis=0), own.reshape(-1, *by_bent.shape[1:])])
         # Turning shaft j swings the lever of each later shaft, and changes that of each earlier

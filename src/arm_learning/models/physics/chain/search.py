@@ -12,6 +12,7 @@ import numpy as np
 
 from arm_learning.models.coupling import Coupling
 from arm_learning.models.learner import Array
+from arm_learning.models.physics.chain import space
 from arm_learning.models.physics.chain.twist_fit import Found, Kind, TwistProblem, judge
 from arm_learning.models.physics.geometry import Work
 
@@ -91,6 +92,26 @@ def settle_kinds(found: Found) -> Work[Found]:
         problem = dataclasses.replace(found.problem, kinds=kinds)
         found = yield from problem.solve(found.twists, found, 10, found.fit.misfit**2)
     return found
+
+
+def anchor_parallelograms(found: Found) -> Work[Found]:
+    """Joints whose turns cancel move the hand alike wherever they stand, so a fit may put them
+    anywhere. Place each such run where its last axis meets the next joint."""
+    problem, twists = found.problem, space.lift(found.twists).copy()
+    revolute = problem.kinds == Kind.REVOLUTE
+    anchors: dict[int, Array] = {}
+    for last in reversed(range(1, len(twists))):
+        for first in range(max(last - 2, 0), last):
+            run = slice(first, last + 1)
+            turns = problem.shafts[:, run] @ twists[run, :3]
+            if revolute[run].all() and np.abs(turns).max() < 0.2 * problem.spans[run].min():
+                places = space.pivots(twists, revolute)
+                twists[run, 3:] += np.cross(places[last + 1] - places[last], twists[run, :3])
+                anchors[last] = twists[last, 3 : 3 + problem.dims]
+    if not anchors:
+        return found
+    twists = twists[:, 2:5] if problem.planar else twists
+    return (yield from dataclasses.replace(problem, anchors=anchors).solve(twists, found, _ROUNDS))
 
 
 def grow(problem: TwistProblem, twists: Array) -> Work[Found]:

@@ -12,34 +12,30 @@ from arm_learning.models.options import ModelOptions
 from arm_learning.models.physics.chain import search, space
 from arm_learning.models.physics.chain.structure import Structure, exact_twists
 from arm_learning.models.physics.chain.twist_fit import Found, Kind, TwistProblem, judge
-from arm_learning.models.physics.chain.weights import guess_load, guess_weights, rms
+from arm_learning.models.physics.chain.weights import guess_load, guess_ripples, guess_weights, rms
 from arm_learning.models.physics.geometry import Work
 from arm_learning.models.physics.samples import spread_out
+from arm_learning.models.physics.undetermined import STILL, fewest_poses
 
 _SEARCH_POSES = 100  # and ten more for each shaft
 _WEIGHING_POSES = 500
 _FEWEST_FOR_A_LOAD = 100
 _WILDEST = 30.0  # spreads from the middle; a wilder hand says no more
-_STILL = 1e-4  # of a joint's range
+_MISFITS = (1e-5, 0.01)  # in reaches: the range that priors may be scaled to
 
 
 class Guess(NamedTuple):
     structure: Structure
-    bending: Array | None  # the values of the structure's `Elasticity`
+    bending: Array  # the values of the structure's `GearRipple` and `Elasticity`, if any
     origin: Array
     scale: float
     misfit: float
 
 
-def fewest_poses(joints: int, dims: int) -> int:
-    """Fewer poses than this give fewer numbers than the free twists and the hand's home take."""
-    return 2 * joints + 3 if dims == space.DIMS else math.ceil(1.5 * joints) + 4
-
-
 def guess(limits: Array, options: ModelOptions, angles: Array, hands: Array) -> Work[Guess | None]:
     joints, dims = len(limits), options.dims
     ranges = np.ptp(limits, axis=1)
-    moved = np.ptp(angles, axis=0) > _STILL * ranges
+    moved = np.ptp(angles, axis=0) > STILL * ranges
     middle = np.median(hands, axis=0)
     distances = np.linalg.norm(hands - middle, axis=1)
     spread = float(np.quantile(distances, 0.6))
@@ -59,14 +55,18 @@ def guess(limits: Array, options: ModelOptions, angles: Array, hands: Array) -> 
     found = yield from search.find_twists(TwistProblem(shafts[rows], spans, hands[rows], kinds))
     found, coupling = yield from search.find_passive(found, coupling, angles[rows])
     found = yield from search.settle_kinds(found)
+    found = yield from search.anchor_parallelograms(found)
 
     centre, reach = _centre_and_reach(found)
-    structure, bending = _structure(found, coupling, reference, centre, reach), None
+    structure, bending = _structure(found, coupling, reference, centre, reach), np.empty(0)
     if dims == space.DIMS and options.method != "physical":
         rows = spread_out(len(angles), _WEIGHING_POSES)
         shafts = structure.shafts(angles[rows] + reference)
         problem = dataclasses.replace(found.problem, shafts=shafts, hands=hands[rows])
-        structure, bending = yield from _weigh(Found(problem, found.fit), structure, centre, reach)
+        found = Found(problem, found.fit)
+        structure, elastic = yield from _weigh(found, structure, centre, reach)
+        ripples, amplitudes = yield from guess_ripples(found, reach)
+        structure, bending = structure._replace(ripples=ripples), np.append(amplitudes, elastic)
     misfit = found.fit.misfit / reach
     return Guess(structure, bending, middle + spread * centre, spread * reach, misfit)
 
@@ -78,7 +78,8 @@ def _structure(
     twists = exact_twists(found.twists, problem.kinds) * problem.shafts.any(axis=0)[:, None]
     twists[:, -problem.dims :] /= reach
     home = (found.home - centre) / reach
-    return Structure(coupling, reference, home, twists, problem.kinds, problem.spans)
+    misfit = float(np.clip(found.fit.misfit / reach, *_MISFITS))
+    return Structure(coupling, reference, home, twists, problem.kinds, problem.spans, misfit)
 
 
 def _centre_and_reach(found: Found) -> tuple[Array, float]:
@@ -93,11 +94,10 @@ def _centre_and_reach(found: Found) -> tuple[Array, float]:
 
 def _weigh(
     found: Found, structure: Structure, centre: Array, reach: float
-) -> Work[tuple[Structure, Array | None]]:
+) -> Work[tuple[Structure, Array]]:
     """The first values of the elasticity, and the structure with a load if that explains more."""
     arm, problem = structure.elasticity(), found.problem
-    plain: tuple[Structure, Array | None] = structure, None
-    plain_misfit = math.inf
+    plain, plain_misfit = (structure, np.empty(0)), math.inf
     if arm:
         weights = yield from guess_weights(arm, found, reach)
         plain = structure, arm.pack(weights.gravity, np.empty(0), weights.compliances)
@@ -113,7 +113,7 @@ def _weigh(
         return plain
     weights = yield from guess_weights(arm, found, reach)
     branch, load, misfit = yield from guess_load(arm, weights, problem)
-    if misfit > 0.9 * rms(weights.misses) or misfit > plain_misfit:
+    if misfit > 0.95 * rms(weights.misses) or misfit > plain_misfit:
         return plain
     values = arm.pack(weights.gravity, load, weights.compliances)
     return loaded._replace(branch=branch), values

@@ -8,6 +8,7 @@ from arm_learning.models.coupling import Coupling
 from arm_learning.models.learner import Array, State
 from arm_learning.models.physics.chain import space
 from arm_learning.models.physics.chain.elasticity import MOST_SHAFTS, Elasticity
+from arm_learning.models.physics.chain.gears import GearRipple
 from arm_learning.models.physics.chain.twist_fit import Kind, kernel
 from arm_learning.models.physics.geometry import Group
 
@@ -23,7 +24,9 @@ class Structure(NamedTuple):
     twists: Array  # nominal
     kinds: Array
     spans: Array  # how far each shaft typically is from zero
+    misfit: float  # of the rigid chain, which bounds how much it can bend
     branch: int = 0  # see `Elasticity`
+    ripples: Array = np.empty((0, 2))  # see `GearRipple`
 
     def shafts(self, angles: Array) -> Array:
         return (angles - self.reference) @ self.coupling.matrix.T
@@ -37,7 +40,11 @@ class Structure(NamedTuple):
     def elasticity(self) -> Elasticity | None:
         if len(self.home) != space.DIMS or not 0 < self.twists.any(axis=1).sum() <= MOST_SHAFTS:
             return None
-        return Elasticity(self.twists, self.turning(), self.kinds == Kind.LOAD, self.branch)
+        loads = self.kinds == Kind.LOAD
+        return Elasticity(self.twists, self.turning(), loads, self.branch, 0.7 * self.misfit)
+
+    def gear_ripple(self) -> GearRipple | None:
+        return GearRipple(self.ripples, self.spans, 2 * self.misfit) if len(self.ripples) else None
 
     def freedoms(self) -> tuple[tuple[Group, ...], Array]:
         """Groups of values, and what each value adds to the base's, shafts' and tool's twists."""
@@ -55,16 +62,17 @@ class Structure(NamedTuple):
             basis[value, twist] = row
         groups = (
             Group("axes", len(axes), 0.2),
-            Group("axis flaws", len(flaws), 0.001, adapts=True),
+            Group("axis flaws", len(flaws), self.misfit / 2, adapts=True),
             Group("base", len(base), 0.2, moved_by="camera", jump=0.05),
             Group("tool", dims, 0.001, moved_by="tool", jump=0.08),
         )
         return tuple(group for group in groups if group.size), basis.reshape(len(basis), -1)
 
     def state(self) -> State:
-        arrays = ("reference", "home", "twists", "kinds", "spans")
+        arrays = ("reference", "home", "twists", "kinds", "spans", "ripples")
         return {
             "coupled": self.coupling.rules(),
+            "misfit": self.misfit,
             "branch": self.branch,
             **{name: getattr(self, name).copy() for name in arrays},
         }
@@ -84,7 +92,9 @@ class Structure(NamedTuple):
             array("twists", count, kernel(dims).WIDTH),
             np.array([Kind(kind) for kind in array("kinds", count)]),
             array("spans", count),
+            array("misfit").item(),
             int(state["branch"]),
+            array("ripples", -1, 2),
         )
 
 

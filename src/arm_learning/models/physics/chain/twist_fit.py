@@ -18,6 +18,7 @@ _VIEW = slice(4, 9)  # the camera's skew, tilt and barrel; the twists hold the r
 _VIEW_SPREADS = np.array([0.04, 0.04, 0.04, 0.04, 0.01])
 _GAIN_SPREAD = 0.05
 _PITCH_SPREAD = 0.05
+_ANCHOR_SPREAD = 0.02
 _HELD = 1e-5
 
 
@@ -53,6 +54,8 @@ class TwistProblem(Problem):
     spans: Array  # how far each shaft typically is from it
     hands: Array
     kinds: Array
+    #: The v at which to hold some shafts, where the poses leave the place of an axis open.
+    anchors: dict[int, Array] = dataclasses.field(default_factory=dict, kw_only=True)
 
     def __post_init__(self) -> None:
         self.poses, self.dims = self.hands.shape
@@ -65,8 +68,12 @@ class TwistProblem(Problem):
         spreads[:, : self.turns] = np.minimum(spreads[:, : self.turns], 1.5)
         spreads[self.kinds == Kind.PRISMATIC, : self.turns] *= _HELD
         spreads[self.kinds == Kind.LOAD] *= _HELD
+        centres = np.zeros_like(spreads)
+        for shaft, v in self.anchors.items():
+            centres[shaft, self.turns :], spreads[shaft, self.turns :] = v, _ANCHOR_SPREAD
         views = _VIEW_SPREADS if self.planar else []
         self.spreads = np.concatenate([spreads.ravel(), np.full(self.dims, 10.0), views])
+        self.centres = np.pad(centres.ravel(), (0, self.dims + len(views)))
         self.leverage = np.ones(len(self.spreads))
         self.leverage[: count * width] = np.repeat(self.spans, width)
 
@@ -124,7 +131,7 @@ class TwistProblem(Problem):
         columns = np.arange(twists.size).reshape(count, width)
         by_values[:, np.arange(count)[:, None], columns] = by_twist
         return (
-            np.concatenate([values / self.spreads, departures.ravel()]),
+            np.concatenate([(values - self.centres) / self.spreads, departures.ravel()]),
             np.vstack([np.diag(1 / self.spreads), by_values.reshape(2 * count, -1)]),
         )
 

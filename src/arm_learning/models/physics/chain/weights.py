@@ -1,4 +1,4 @@
-"""A first guess at what bends an arm in space: where gravity points, and any load on a branch."""
+"""First guesses at why an arm in space is not rigid: gravity, a load on a branch, gear ripple."""
 
 import dataclasses
 from collections.abc import Callable
@@ -8,13 +8,16 @@ import numpy as np
 
 from arm_learning.models.learner import Array
 from arm_learning.models.physics.chain import space
-from arm_learning.models.physics.chain.elasticity import COMPLIANCE_SPREAD, Bending, Elasticity
+from arm_learning.models.physics.chain.elasticity import Bending, Elasticity
+from arm_learning.models.physics.chain.gears import strongest_ripple
 from arm_learning.models.physics.chain.search import grow, settle_kinds
-from arm_learning.models.physics.chain.twist_fit import Found, TwistProblem
+from arm_learning.models.physics.chain.twist_fit import Found, Kind, TwistProblem
 from arm_learning.models.physics.geometry import Work
 
-_ISOTROPIC_SPREAD = 0.01
+_LEAST_NOISE = 1e-5
 _POSES_AT_A_TIME = 50
+_MOST_RIPPLES = 8
+_RIPPLE_ODDS = 4.0  # their logarithm
 
 
 class Weights(NamedTuple):
@@ -56,13 +59,13 @@ def guess_weights(arm: Elasticity, found: Found, reach: float) -> Work[Weights]:
         )
 
     # Bending that is alike about every axis is linear in compliance times gravity.
-    products, misses = yield from _regress(found, reach, by_even_bending, _ISOTROPIC_SPREAD)
+    products, misses = yield from _regress(found, reach, by_even_bending, 4 * arm.spread)
     gravity = np.linalg.svd(products.reshape(3, -1))[0][:, 0]
     first_axis = arm.twists[0, :3] if arm.twists[0, :3].any() else gravity
     if rms(misses) > 0.95 * rms(found.problem.misses(found.fit.values)) / reach:
         gravity = first_axis / np.linalg.norm(first_axis)  # as most arms stand
     compliances, misses = yield from _regress(
-        found, reach, lambda rows: by_compliances(gravity, rows), COMPLIANCE_SPREAD
+        found, reach, lambda rows: by_compliances(gravity, rows), arm.spread
     )
     return Weights(gravity, compliances, misses)
 
@@ -93,6 +96,37 @@ def guess_load(
     branch = int(np.argmin(costs))
     found = yield from settle_kinds((yield from attempt(branch, arm.loads)))
     return branch, found.twists, size * rms(found.problem.misses(found.fit.values))
+
+
+def guess_ripples(found: Found, reach: float) -> Work[tuple[Array, Array]]:
+    """The rows of a `GearRipple` and its values, found one at a time in what is left to explain."""
+    problem = found.problem
+    shafts, geared = problem.shafts, np.flatnonzero(problem.kinds == Kind.REVOLUTE)
+    by_shafts = space.Motion(found.twists, shafts).by_shafts() / reach
+    misses = problem.misses(found.fit.values) / reach
+    ripples, amplitudes = np.empty((0, 2)), np.empty(0)
+
+    def features(rows: slice) -> Array:
+        own = ripples[:, 0].astype(int)
+        phases = ripples[:, 1:] * shafts[rows, own].T
+        return np.array([np.cos(phases), np.sin(phases)])[..., None] * by_shafts[own, rows]
+
+    while len(geared) and len(ripples) < min(_MOST_RIPPLES, problem.poses / 8 - len(geared) / 2):
+        scaled = misses / max(rms(misses), _LEAST_NOISE)
+        scaled /= np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True) / 3.5, 1) ** 2
+        scaled /= max(scaled.std(), 1.0)
+        peaks = []
+        for shaft in geared:
+            peaks.append(strongest_ripple(shafts[:, shaft], by_shafts[shaft], scaled))
+            yield 0.7
+        best = int(np.argmax([odds for _, odds in peaks]))
+        if peaks[best][1] < _RIPPLE_ODDS:
+            break
+        ripples = np.vstack([ripples, [geared[best], peaks[best][0]]])
+        amplitudes, misses = yield from _regress(found, reach, features, 0.01)
+    # The chain is given joint values that have been scaled by their gains.
+    ripples[:, 1] /= np.linalg.norm(found.twists[ripples[:, 0].astype(int), :3], axis=1)
+    return ripples, np.append(amplitudes, np.zeros(len(ripples)))
 
 
 def _regress(
