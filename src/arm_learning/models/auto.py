@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from arm_learning.errors import InputError
+from arm_learning.models.coupling import Coupling
 from arm_learning.models.learner import Alarm, Array, State, Vector
 from arm_learning.models.options import ModelOptions
 from arm_learning.models.physics import changes, report, saving
 from arm_learning.models.physics.estimator import Estimator, Schedule
 from arm_learning.models.physics.geometry import Work, finish
 from arm_learning.models.physics.predictor import Predictor
-from arm_learning.models.physics.samples import RestFilter
+from arm_learning.models.physics.samples import RestFilter, without_repeats
 from arm_learning.models.physics.watch import Watch
 from arm_learning.models.physics.wear import Detail
 
@@ -36,6 +38,11 @@ class AutoLearner(Predictor):
 
     def __init__(self, limits: Array, options: ModelOptions) -> None:
         super().__init__(limits, options)
+        if options.dims < 2:
+            raise InputError(
+                f"{options.method} needs hands of 2 or 3 coordinates; for one, use polynomial"
+            )
+        Coupling.parse(options.coupled, len(limits))
         self._estimator = Estimator(limits, options, self.most_detail)
         self._watch = Watch(self._estimator, self._report)
         self._rest = RestFilter(limits)
@@ -75,7 +82,7 @@ class AutoLearner(Predictor):
     def refine(self) -> bool:
         """Do one slice of the work in hand, or learn what is queued. False if there was none."""
         if self._job is None:
-            if not self._queue and self._suspicion <= _SUSPICIOUS:
+            if 4 * len(self._queue) < self._block and self._suspicion <= _SUSPICIOUS:
                 return False
             self._job = self._learn_queue()
         spent = 0.0
@@ -101,7 +108,9 @@ class AutoLearner(Predictor):
             speeds = np.zeros_like(angles) if velocities is None else velocities
             rows = np.hstack([angles + self._retimed * speeds, directions, speeds, hands])[checked:]
             self._watch.forget()
-            finish(self._estimator.update_many(rows[self._rest.admits_many(angles[checked:])]))
+            rows = without_repeats(rows, len(self.limits))
+            rows = rows[self._rest.admits_many(rows[:, : len(self.limits)])]
+            finish(self._estimator.update_many(rows))
             self._publish()
 
     def retime(self, seconds: float) -> None:
@@ -145,7 +154,7 @@ class AutoLearner(Predictor):
         self._queue = saving.checked(state["queue"], -1, width).tolist()
         self._suspects = saving.checked(state["suspects"], -1, width).tolist()
         numbers = saving.checked([state["suspicion"], state["retimed"]], 2).tolist()
-        self._suspicion, self._retimed = numbers
+        self._suspicion, self._retimed = numbers[0] * bool(self._suspects), numbers[1]
         estimator.first_lag = self._retimed
         self._rest.restore(state["rest"])
         self._publish()
@@ -182,8 +191,10 @@ class AutoLearner(Predictor):
         self._publish()
 
     def _catch_up(self) -> None:
-        while self.refine():
-            pass
+        if self._job:
+            finish(self._job)
+        self._job = None
+        finish(self._learn_queue())
 
     def _publish(self) -> None:
         fit, self._block = self._estimator.fit, self._estimator.block

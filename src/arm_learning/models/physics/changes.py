@@ -68,7 +68,7 @@ def diagnose(fit: Fit, rows: Rows) -> Work[Verdict | None]:
             return Verdict(None, cause.jumps, retimed.values, retimed.inliers.astype(float))
     # From nearly one pose, a simple cause can fit by luck.
     poses = fit.model.wear.centred(rows[explanation.inliers, : fit.model.joints])
-    luck = _LUCK * (poses.std(axis=1) / fit.model.wear.halves < 0.2).any()
+    luck = _LUCK * (poses.std(axis=1) / fit.model.wear.halves < 0.25).all()
     jumps = np.max([c.jumps for cost, c, _ in found if cost < least + _PLAUSIBLE + luck], axis=0)
     likely = [
         cause.text
@@ -173,18 +173,23 @@ def _cost_of_chance(fit: Fit, rows: Rows, misses: Array, slopes: Array) -> Work[
         model.wear.centred(some[:, : model.joints]) / model.wear.halves[:, None]
         for some in (rows, fit.rows[fit.weights > 0.5])
     )
-    gaps = np.sqrt(_squared_distances(poses, known).min(axis=1, initial=1.0))
+    gaps = np.sqrt(_squared_distances(poses, known).min(axis=1, initial=0.1))
     nearness = np.exp(_squared_distances(poses, poses) / (-2 * 0.3**2))
     unsure = fit.root @ slopes
-    covariance = 4 * unsure.T @ unsure
-    covariance += np.kron(nearness * np.outer(gaps, gaps) * _STRAY**2, np.eye(dims))
+    stated = unsure.T @ unsure
+    covariance = 4 * stated + np.kron(nearness * np.outer(gaps, gaps) * _STRAY**2, np.eye(dims))
     if model.detail > Detail.IDEAL:  # A joint may be anywhere in its backlash.
         slack = fit.values[model.indices("backlash"), None] * slopes[model.indices("slip")]
         covariance += slack.T @ slack * np.kron(nearness, np.ones((dims, dims)))
     costs = []
-    for factor, handicap in ((1.2, 0.0), (3.0, 1.0), (8.0, 3.0)):
+    for model_part, factor, handicap in (
+        (stated, 1.2, 0.0),
+        (covariance, 1.2, 0.0),
+        (covariance, 3.0, 1.0),
+        (covariance, 8.0, 3.0),
+    ):
         noise = np.eye(misses.size) * (factor * max(fit.noise, LEAST_MISS)) ** 2
-        cost, _, _ = yield from _robust_evidence(covariance + noise, misses.ravel(), dims)
+        cost, _, _ = yield from _robust_evidence(model_part + noise, misses.ravel(), dims)
         costs.append(cost + handicap)
     return min(costs)
 

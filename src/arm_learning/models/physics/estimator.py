@@ -24,6 +24,7 @@ class Schedule:
     seen: int = 0  # since the start or the last change
     next_refit: int = 0
     next_start: int = 0
+    next_loosening: int = 0
     next_richer: int = 60
     #: The fit predicts well wherever the arm has worked, so a run of misses means a change.
     established: bool = False
@@ -62,8 +63,8 @@ class Estimator:
         overfull = len(fit.rows) + len(rows) > 1.5 * self.capacity
         # A fresh start competes for as long as it can be given every sample.
         restarts = not (fit.recent.samples or fit.legacy.samples) or not plan.established
-        doubtful = restarts and (surprised or plan.seen >= plan.next_start)
-        if not (doubtful or surprised or overfull or plan.seen >= plan.next_refit):
+        due = min(plan.next_refit, plan.next_start) if restarts else plan.next_refit
+        if not (surprised or overfull or plan.seen >= due):
             notable = fit.model.size / (2 * self.capacity) if full and plan.established else None
             if len(rows):
                 yield from fit.absorb(rows, notable)
@@ -73,9 +74,14 @@ class Estimator:
         fit.remember(rows)
         plan.next_refit = plan.after(0.1 if len(fit.rows) < 60 else 1.0 if full else 0.4)
         yield from fit.settle(6)
-        if doubtful and fit.weights[-4:].mean() < 0.5:
+        refusing = surprised and fit.weights[-4:].mean() < 0.5 and plan.seen >= plan.next_loosening
+        if refusing:
+            plan.next_loosening, plan.next_richer = (
+                plan.after(0.08),
+                min(plan.next_richer, max(plan.seen, 60)),
+            )
             yield from self._loosen(fit)
-        if doubtful and (plan.seen >= plan.next_start or fit.weights[-4:].mean() < 0.5):
+        if restarts and (refusing or plan.seen >= plan.next_start):
             yield from self._start_afresh(fit.rows)
         yield from self._review()
 
@@ -96,7 +102,7 @@ class Estimator:
             return
         yield from self.fit.settle(30, tolerance=0.15)
         if self._may_enrich(self.fit) and len(self.fit.rows) >= 30:
-            if len(self.limits) > 2 or rivals.pattern_in_misses(self.fit) > 0:
+            if len(self.limits) > 2 or (yield from rivals.pattern_in_misses(self.fit)) > 0.5:
                 self.fit = yield from rivals.richer_fit(self.fit, 20)
         for _ in range(6 if self._may_jitter(self.fit) else 0):
             if not (yield from self.fit.rejitter()):
@@ -148,7 +154,7 @@ class Estimator:
         if plan.seen >= plan.next_richer:
             plan.next_richer = plan.after(0.3)
             yield 0.4
-            if self._may_enrich(fit) and rivals.pattern_in_misses(fit) > 2.2:
+            if self._may_enrich(fit) and (yield from rivals.pattern_in_misses(fit)) > 2.5:
                 self.fit = fit = yield from rivals.richer_fit(fit, 8)
             for _ in range(3 if self._may_jitter(fit) else 0):
                 if not (yield from fit.rejitter()):

@@ -1,5 +1,7 @@
 """The whole model as a function of its values: wear, geometry, residual and camera in a row."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from arm_learning.models.learner import Array, State
@@ -16,12 +18,21 @@ _FARTHEST = 1e3  # in reaches: a wilder detection says no more, and its square c
 
 
 def geometry_class(limits: Array, options: ModelOptions) -> type[Geometry]:
-    coupled = getattr(options, "coupled", ())
-    if len(limits) == options.dims == 2 and not options.prismatic and not coupled:
+    if len(limits) == options.dims == 2 and not options.prismatic and not options.coupled:
         return TwoLink
     from arm_learning.models.physics.chain import Chain
 
     return Chain
+
+
+class _Pose(NamedTuple):
+    """What the readings give before the geometry. The last three need a residual."""
+
+    features: Array
+    joints: Array
+    shifts: Array = np.empty(0)
+    shift_waves: Array = np.empty(0)
+    twist_waves: Array = np.empty(0)
 
 
 class Model:
@@ -77,7 +88,7 @@ class Model:
 
     def joint_angles(self, values: Array, angles: Array) -> Array:
         """What the geometry is given for these readings, in the middle of the backlash."""
-        return self.wear.joint_angles(values[self.parts[0]], self.wear.features(angles, None))
+        return self._pose(values, angles, None).joints
 
     def from_plane(self, values: Array, points: Array) -> Array:
         """Hands for points in the geometry's frame."""
@@ -91,26 +102,25 @@ class Model:
         return as_pairs(Camera.of(values[self.parts[2]]).unproject(as_complex(images), rounds))
 
     def images(self, values: Array, angles: Array, directions: Array | None) -> Array:
-        wear, shape, _, rest = self.split(values)
-        features = self.wear.features(angles, directions)
-        points = self.geometry.points(shape, self.wear.joint_angles(wear, features))
-        if self.residual:
-            points = points + self.residual.shifts(rest, self._waves(self.residual, features))
-        return self._project(values, points)
+        pose = self._pose(values, angles, directions)
+        points = self.geometry.points(values[self.parts[1]], pose.joints)
+        return self._project(values, points + pose.shifts if self.residual else points)
 
     def by_angles(
         self, values: Array, angles: Array, directions: Array | None
     ) -> tuple[Array, Array]:
         """`images`, and their derivatives (joints, poses, dims) by the readings."""
         wear, shape, lens, rest = self.split(values)
-        features = self.wear.features(angles, directions)
-        points, _, slopes = self.geometry.linearise(shape, self.wear.joint_angles(wear, features))
-        slopes = slopes * self.wear.slopes(wear, features)[..., None]
+        pose = self._pose(values, angles, directions)
+        points, _, by_joints = self.geometry.linearise(shape, pose.joints)
+        slopes = by_joints * self.wear.slopes(wear, pose.features)[..., None]
         if self.residual:
-            waves = self._waves(self.residual, features)
-            points = points + self.residual.shifts(rest, waves)
-            halves = self.wear.halves * self.wear.units
-            slopes += self.residual.slopes(rest, waves) / halves[:, None, None]
+            shift, twist = self.residual.split(rest)
+            twists = pose.twist_waves.T @ self.residual.twist.slope_weights(twist) * self.wear.units
+            more = pose.shift_waves.T @ self.residual.shift.slope_weights(shift)
+            more += np.einsum("jnk,knd->jnd", twists, by_joints)
+            slopes += more / (self.wear.halves * self.wear.units)[:, None, None]
+            points = points + pose.shifts
         if not self.geometry.planar:
             return points, slopes
         images, by_camera = Camera.of(lens).linearise(as_complex(points))
@@ -120,29 +130,30 @@ class Model:
         self, values: Array, angles: Array, directions: Array | None, velocities: Array | None
     ) -> tuple[Array, Array]:
         """`images`, and their derivatives (values, poses, dims). `angles` allow for the lag."""
-        wear, shape, lens, rest = self.split(values)
-        poses = len(angles)
-        features = self.wear.features(angles, directions)
-        joints = self.wear.joint_angles(wear, features)
-        images, by_shape, by_joints = self.geometry.linearise(shape, joints)
-        slopes = np.empty((self.size, poses, self.dims))
-        by_point = np.eye(self.dims)[:, None]
+        wear, shape, lens, _ = self.split(values)
+        pose = self._pose(values, angles, directions)
+        images, by_shape, by_joints = self.geometry.linearise(shape, pose.joints)
+        slopes = np.empty((self.size, len(angles), self.dims))
         if self.residual:
-            waves = self._waves(self.residual, features)
-            images = images + self.residual.shifts(rest, waves)
+            images = images + pose.shifts
         if self.geometry.planar:
             projected, by_camera = Camera.of(lens).linearise(as_complex(images))
             images, by_point = as_pairs(projected), as_pairs(by_camera[:2])
             by_shape, by_joints = _through(by_camera, by_shape), _through(by_camera, by_joints)
             slopes[self.parts[2]] = as_pairs(by_camera[2:])
+        else:
+            by_point = np.eye(self.dims)[:, None]
         slopes[self.parts[1]] = by_shape
+        by_turns = by_joints * self.wear.units[:, None, None]
+        _outer(pose.features, by_turns, slopes[1 : len(wear)])
         if self.residual:
-            _outer(waves[:, None], by_point, slopes[self.parts[3]])
-        _outer(features, by_joints * self.wear.units[:, None, None], slopes[1 : len(wear)])
+            by_shift, by_twist = self.residual.split(slopes[self.parts[3]])
+            _outer(pose.shift_waves[:, None], by_point, by_shift)
+            _outer(pose.twist_waves[:, None], by_turns, by_twist)
         if velocities is None or not velocities.any():
             slopes[0] = 0.0
         else:  # The residual's own slope is left out: it is a thousandth of this.
-            speeds = self.wear.slopes(wear, features) * velocities.T
+            speeds = self.wear.slopes(wear, pose.features) * velocities.T
             slopes[0] = -np.einsum("jn,jnd->nd", speeds, by_joints)
         return images, slopes
 
@@ -182,8 +193,18 @@ class Model:
         farthest = _FARTHEST * self.scale
         return np.minimum(np.maximum(hands - self.origin, -farthest), farthest) / self.scale
 
-    def _waves(self, residual: Residual, features: Array) -> Array:
-        return residual.features(features[GAIN] / self.wear.halves[:, None])
+    def _pose(self, values: Array, angles: Array, directions: Array | None) -> _Pose:
+        features = self.wear.features(angles, directions)
+        joints = self.wear.joint_angles(values[self.parts[0]], features)
+        if self.residual is None:
+            return _Pose(features, joints)
+        across = features[GAIN] / self.wear.halves[:, None]
+        shift, twist = self.residual.shift, self.residual.twist
+        shift_values, twist_values = self.residual.split(values[self.parts[3]])
+        shift_waves, twist_waves = shift.features(across), twist.features(across)
+        joints = joints + twist.outputs(twist_values, twist_waves) * self.wear.units
+        shifts = shift.outputs(shift_values, shift_waves)
+        return _Pose(features, joints, shifts, shift_waves, twist_waves)
 
     def _project(self, values: Array, points: Array) -> Array:
         if not self.geometry.planar:

@@ -9,47 +9,63 @@ from arm_learning.models.learner import Array
 from arm_learning.models.physics.geometry import Group
 
 _PERIOD = 3.0  # in half ranges: longer than the range, so that its two ends are not tied
-_MOST_VALUES = 140
 _BANDS = ((2, 4e-4), (5, 2e-4), (10, 1e-4), (20, 5e-5))  # highest squared frequency, spread
 
 
-class Residual:
-    """A Fourier series in the joint angles, added to the geometry's point.
+class Series:
+    """A Fourier series in all the joint angles, with `width` outputs.
 
     Each band of frequencies has a learned spread, so this is a Gaussian process that finds its own
     smoothness, and shrinks to nothing where the physics is enough.
     """
 
-    def __init__(self, joints: int, dims: int) -> None:
-        self.dims = dims
+    def __init__(self, name: str, joints: int, width: int, most_values: int, spreads: int) -> None:
+        self.width = width
         waves: list[Array] = []
         groups = []
         lowest = 0
         for highest, spread in _BANDS:
-            room = _MOST_VALUES // (2 * dims) - len(waves)
-            band = _waves(joints, lowest, highest, room)
+            band = _waves(joints, lowest, highest, most_values // (2 * width) - len(waves))
             if not band:
                 break
             waves += band
-            groups.append(Group(f"residual {highest}", 2 * dims * len(band), spread, adapts=True))
+            size = 2 * width * len(band)
+            groups.append(
+                Group(f"residual {name} {highest}", size, spread, adapts=True, spreads=spreads)
+            )
             lowest = highest
         self.groups = tuple(groups)
+        self.size = 2 * width * len(waves)
         self.frequencies = np.reshape(waves, (-1, joints)) * (math.tau / _PERIOD)
 
     def features(self, across: Array) -> Array:
         """Cosines and sines (2 waves, poses) of angles (joints, poses) scaled to ±1."""
         phases = self.frequencies @ across
-        return np.stack([np.cos(phases), np.sin(phases)], axis=1).reshape(-1, across.shape[1])
+        features = np.empty((2 * len(phases), across.shape[1]))
+        features[0::2], features[1::2] = np.cos(phases), np.sin(phases)
+        return features
 
-    def shifts(self, values: Array, features: Array) -> Array:
-        """The correction (poses, dims)."""
-        return features.T @ values.reshape(-1, self.dims)
+    def outputs(self, values: Array, features: Array) -> Array:
+        """(poses, width)."""
+        return features.T @ values.reshape(-1, self.width)
 
-    def slopes(self, values: Array, features: Array) -> Array:
-        """Its derivative (joints, poses, dims) by the scaled angles."""
-        quarter_on = values.reshape(-1, 2, self.dims)[:, ::-1] * [[1.0], [-1.0]]
+    def slope_weights(self, values: Array) -> Array:
+        """The weights (joints, features, width) of the derivative by each scaled angle."""
+        quarter_on = values.reshape(-1, 2, self.width)[:, ::-1] * [[1.0], [-1.0]]
         weights = self.frequencies.T[:, :, None, None] * quarter_on
-        return features.T @ weights.reshape(len(weights), -1, self.dims)
+        return weights.reshape(len(weights), 2 * len(self.frequencies), self.width)
+
+
+class Residual:
+    """A `shift` of the hand, as by a warped table, and a `twist` of the joints, as by a cable."""
+
+    def __init__(self, joints: int, dims: int) -> None:
+        self.shift = Series("shift", joints, dims, most_values=140, spreads=1)
+        self.twist = Series("twist", joints, joints, most_values=75 * (joints > 1), spreads=joints)
+        self.groups = self.shift.groups + self.twist.groups
+
+    def split(self, values: Array) -> tuple[Array, Array]:
+        return values[: self.shift.size], values[self.shift.size :]
 
 
 def _waves(joints: int, lowest: int, highest: int, room: int) -> list[Array]:

@@ -1,5 +1,7 @@
 """Other explanations of the same samples: a fresh start, or a richer model. Evidence decides."""
 
+import functools
+
 import numpy as np
 
 from arm_learning.models.learner import Array
@@ -8,9 +10,11 @@ from arm_learning.models.physics import camera
 from arm_learning.models.physics.fit import Fit
 from arm_learning.models.physics.geometry import Start, Work
 from arm_learning.models.physics.model import Model, geometry_class
+from arm_learning.models.physics.residual import Series
 from arm_learning.models.physics.samples import Rows, columns, spread_out
 from arm_learning.models.physics.wear import Detail, Wear, working_spans
 
+_MOST_JOINTS_SCREENED = 18
 _ROUNDS = 12
 _POOR_NOISE = 0.012  # in reaches
 _RICHER_MARGIN = 2.0  # nats
@@ -62,28 +66,37 @@ def _nothing_new(held: Fit, start: Start, spans: Array) -> bool:
     )
 
 
-def pattern_in_misses(fit: Fit) -> float:
-    """How alike the misses of neighbouring poses are, in standard deviations of chance."""
-    if fit.misses is None:
+def pattern_in_misses(fit: Fit) -> Work[float]:
+    """How much the misses call for a richer model, in standard deviations of chance."""
+    model, picked = fit.model, spread_out(len(fit.rows), 400)
+    if model.joints > _MOST_JOINTS_SCREENED:
         return 0.0
-    picked = spread_out(len(fit.rows), 256)
-    model, misses = fit.model, fit.misses[picked] / fit.noise
-    misses /= np.maximum(np.linalg.norm(misses, axis=1, keepdims=True) / 2.5, 1)
-    poses = model.wear.centred(fit.rows[picked, : model.joints]) / model.wear.halves[:, None]
-    closeness = poses.T @ poses
-    closeness -= closeness.diagonal() / 2
-    np.fill_diagonal(closeness, -np.inf)
-    # Most neighbours are mutual, so their products count twice.
-    scores = [_above_zero((misses * misses[closeness.argmax(axis=1)]).sum(axis=1)) / 1.27]
-    # Fine ripple shows only between samples that are very close in the one joint.
-    _, moves = model.by_angles(fit.values, fit.rows[picked, : model.joints], None)
-    along = np.take_along_axis((moves * misses).sum(axis=2), np.argsort(poses, axis=1), axis=1)
-    scores += [_above_zero(joint[1:] * joint[:-1]) - 0.3 for joint in along]
-    return max(scores)
+    rows = fit.rows[picked]
+    misses, slopes = fit.linearise(fit.values, rows)
+    # A refused row may be a fault of the model, so it is clipped rather than left out.
+    sizes = np.linalg.norm(misses, axis=1) / fit.noise
+    counts = 1.0 * (sizes < 15)
+    misses *= (counts / np.maximum(sizes / 3, 1) / fit.noise)[:, None]
+    across = model.wear.centred(rows[:, : model.joints]) / model.wear.halves[:, None]
+    # Fine ripple shows between samples that are very close in the one joint.
+    along = (slopes[model.indices("slip")].reshape(-1, *misses.shape) * misses).sum(axis=2)
+    along = np.take_along_axis(along, np.argsort(across, axis=1), axis=1)
+    products = along[:, 1:] * along[:, :-1]
+    ripple = (products.sum(axis=1) / np.sqrt((products**2).sum(axis=1) + 1e-9)).max()
+    yield 0.5
+    # A score test of smooth waves, less what the fit could already express.
+    waves = _screening_waves(model.joints).features(across) * counts
+    overlaps = waves @ (fit.root @ slopes / fit.noise).reshape(-1, *misses.shape).transpose(2, 1, 0)
+    overlaps = overlaps.transpose(1, 0, 2).reshape(-1, model.size)
+    expected = np.kron(waves @ waves.T, np.eye(model.dims)) - overlaps @ overlaps.T
+    excess = np.sum((waves @ misses) ** 2) - np.trace(expected)
+    yield 0.5
+    return max(ripple - 0.3, excess / np.sqrt(2 * np.vdot(expected, expected) + 1e-9))
 
 
-def _above_zero(products: Array) -> float:
-    return float(products.sum() / np.sqrt(products @ products + 1e-9))
+@functools.cache
+def _screening_waves(joints: int) -> Series:
+    return Series("", joints, 1, most_values=36, spreads=1)
 
 
 def richer_fit(plain: Fit, most_rounds: int) -> Work[Fit]:

@@ -10,7 +10,8 @@ from arm_learning.models.learner import Array
 #: All in reaches, on each axis.
 USUAL_NOISE = 0.003
 LEAST_NOISE = 1e-5  # keeps the equations well conditioned under a noise-free tracker
-_LOG_RANGE = 1.3  # standard deviation of the logarithm of a learned spread, about its first guess
+# The logarithm of a learned spread has a Student-t prior about its first guess.
+_LOG_RANGE, _LOG_FREEDOM = 1.2, 3.0
 _WILD_SHARE = 0.03
 _WILD_RANGE = 3.5  # a wild detection falls anywhere in a box of this side
 
@@ -41,9 +42,10 @@ def respread(spreads: Any, usual: Any, squares: Any, freedoms: Any) -> Any:
     """One step of MacKay's fixed point towards the most probable spreads.
 
     `squares` is the sum of squares that each spread must explain, and `freedoms` the number of
-    values in it that the data determine. Each spread has a log-normal prior about `usual`.
+    values in it that the data determine. `usual` is the first guess.
     """
-    excess = np.log(spreads / usual) / _LOG_RANGE**2
+    logs = np.log(spreads / usual)
+    excess = (_LOG_FREEDOM + 1) * logs / (_LOG_FREEDOM * _LOG_RANGE**2 + logs * logs)
     upward = squares / spreads**2 + np.maximum(-excess, 0) + 0.3
     downward = np.maximum(freedoms, 0) + np.maximum(excess, 0) + 0.3
     return spreads * np.sqrt(np.minimum(upward / downward, 100))
@@ -52,4 +54,4 @@ def respread(spreads: Any, usual: Any, squares: Any, freedoms: Any) -> Any:
 def spread_cost(spreads: Array, usual: Array) -> float:
     """Minus the log prior of learned spreads."""
     excess = np.log(spreads / usual) / _LOG_RANGE
-    return float(excess @ excess / 2)
+    return float((_LOG_FREEDOM + 1) / 2 * np.log1p(excess**2 / _LOG_FREEDOM).sum())

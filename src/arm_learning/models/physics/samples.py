@@ -30,6 +30,21 @@ def spread_out(count: int, most: int) -> NDArray[np.intp]:
     return edges[:-1] + (np.arange(most) * 0.6180339887 % 1 * np.diff(edges)).astype(np.intp)
 
 
+def without_repeats(rows: Rows, joints: int) -> Rows:
+    """Consecutive rows of the very same pose share the arm's error, so each run gives its median."""
+    starts = np.flatnonzero(np.append(True, (rows[1:, :joints] != rows[:-1, :joints]).any(axis=1)))
+    if len(starts) == len(rows):
+        return rows
+    lengths = np.diff(starts, append=len(rows))
+    merged, run_of = rows[starts], np.repeat(np.arange(len(starts)), lengths)
+    for axis in range(3 * joints, rows.shape[1]):
+        ordered = rows[np.lexsort((rows[:, axis], run_of)), axis]
+        merged[:, axis] = (
+            ordered[starts + (lengths - 1) // 2] + ordered[starts + lengths // 2]
+        ) / 2
+    return merged
+
+
 class RestFilter:
     """Admits a few samples each time the arm stays in one place.
 

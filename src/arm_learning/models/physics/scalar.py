@@ -37,13 +37,15 @@ class ScalarTwoLink:
         side_a, side_b = direction or _NO_DIRECTION
         first, second = self._joints
         shoulder, elbow = first.angle(a, side_a), second.angle(b, side_b)
+        shift = 0j
+        if self._residual:
+            shift, _, _, twist, _, _ = self._residual(first.centred(a), second.centred(b))
+            shoulder, elbow = shoulder + twist.real, elbow + twist.imag
         upper, fore, shoulder_sag, elbow_sag = self._links
         r11, r12, r21, r22 = self._rates
         forearm = fore * rect(1.0, r21 * shoulder + r22 * elbow)
         rigid = upper * rect(1.0, r11 * shoulder + r12 * elbow) + forearm
-        point = rigid + sag(rigid, shoulder_sag) + sag(forearm, elbow_sag)
-        if self._residual:
-            point += self._residual(first.centred(a), second.centred(b))[0]
+        point = rigid + sag(rigid, shoulder_sag) + sag(forearm, elbow_sag) + shift
         return self._origin + self._scale * self._camera.project(point)
 
     def linearise(self, a: float, b: float, direction: Vector | None) -> Vector:
@@ -52,6 +54,9 @@ class ScalarTwoLink:
         first, second = self._joints
         shoulder, slope_a = first.linearise(a, side_a)
         elbow, slope_b = second.linearise(b, side_b)
+        if self._residual:
+            more = self._residual(first.centred(a), second.centred(b))
+            shoulder, elbow = shoulder + more[3].real, elbow + more[3].imag
         upper, fore, shoulder_sag, elbow_sag = self._links
         r11, r12, r21, r22 = self._rates
         upper_arm = upper * rect(1.0, r11 * shoulder + r12 * elbow)
@@ -61,11 +66,12 @@ class ScalarTwoLink:
         by_upper, by_fore = 1j * upper_arm, 1j * forearm
         by_upper += sag_slope(rigid, shoulder_sag, by_upper)
         by_fore += sag_slope(rigid, shoulder_sag, by_fore) + sag_slope(forearm, elbow_sag, by_fore)
-        by_a = (r11 * by_upper + r21 * by_fore) * slope_a
-        by_b = (r12 * by_upper + r22 * by_fore) * slope_b
+        by_shoulder, by_elbow = r11 * by_upper + r21 * by_fore, r12 * by_upper + r22 * by_fore
+        by_a, by_b = by_shoulder * slope_a, by_elbow * slope_b
         if self._residual:
-            shift, more_a, more_b = self._residual(first.centred(a), second.centred(b))
-            point, by_a, by_b = point + shift, by_a + more_a, by_b + more_b
+            point += more[0]
+            by_a += more[1] + more[4].real * by_shoulder + more[4].imag * by_elbow
+            by_b += more[2] + more[5].real * by_shoulder + more[5].imag * by_elbow
         shift, turn, skew, tilt, barrel, bulge, decentre = self._camera
         mirrored = point.conjugate()
         nearness = 1 / (1 + (tilt * mirrored).real)
@@ -171,15 +177,18 @@ class _Joint:
 def _residual_function(
     model: Model, values: Array
 ) -> Callable[[float, float], list[complex]] | None:
-    """The residual and its two slopes, from the centred readings."""
+    """From the centred readings: the shift and its two slopes, then the same of the twist."""
     if model.residual is None:
         return None
-    frequencies = model.residual.frequencies / model.wear.halves
-    cosines, sines = values.view(complex).reshape(-1, 2).T
-    weights = np.empty((2 * len(cosines), 3), dtype=complex)
-    weights[0::2] = np.column_stack([cosines, frequencies * sines[:, None]])
-    weights[1::2] = np.column_stack([sines, -frequencies * cosines[:, None]])
-    pairs, turns = weights.view(float), 1j * frequencies
+    both = model.residual.shift, model.residual.twist
+    turns = 1j * np.concatenate([series.frequencies for series in both]) / model.wear.halves
+    weights, first = np.zeros((2 * len(turns), 2, 3, 2)), 0
+    for place, (series, own) in enumerate(zip(both, model.residual.split(values), strict=True)):
+        slopes = series.slope_weights(own) / model.wear.halves[:, None, None]
+        block = np.stack([own.reshape(-1, 2), *slopes], axis=1)
+        weights[first : first + len(block), place] = block
+        first += len(block)
+    pairs = weights.reshape(len(weights), -1)
 
     def residual(a: float, b: float) -> list[complex]:
         return np.exp(turns.dot((a, b))).view(float).dot(pairs).view(complex).tolist()

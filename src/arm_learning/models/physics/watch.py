@@ -51,23 +51,28 @@ class Watch:
                 self._estimator.adopt(self._before.copy(), established=True)  # it has gone again
                 self.forget()
                 return False
-            since = np.concatenate([fit.rows, suspects])
+            learned = (fit.rows[:, None] == suspects).all(axis=2).any(axis=1)
+            since = np.concatenate([fit.rows[~learned], suspects])
             if (yield from self._reconsider(since, must_explain=len(suspects))):
                 return True
         earlier = np.concatenate([*self._unexplained, suspects])
-        for rows in (earlier[-_MOST_ROWS:], suspects)[: 1 + bool(self._unexplained)]:
+        for rows in _runs_since_onset(fit, earlier[-_MOST_ROWS:]):
             verdict = yield from changes.diagnose(fit, rows)
             if verdict:
                 self._before, self._alarmed, self._unexplained = fit.copy(), False, []
                 yield from self._accept(verdict, rows)
                 return True
-        self._unexplained = [earlier[-self._estimator.capacity :]]
+        self._unexplained = [
+            earlier if len(earlier) < self._estimator.capacity else earlier[_LOST_AFTER:]
+        ]
         if len(earlier) // _LOST_AFTER == (len(earlier) - len(suspects)) // _LOST_AFTER:
             return False
         if _is_noisier(fit, earlier[-_LOST_AFTER:]):
             yield from self._accept_noise(fit, earlier[-_LOST_AFTER:])
             return True
-        if (yield from _share_missed(fit, earlier[-_LOST_AFTER:], far=True)) > 0.7:
+        # Modest misses may be a fault that the residual has yet to learn, so they get more time.
+        far = 0.02 if len(earlier) > 4 * _LOST_AFTER else 0.1
+        if (yield from _share_missed(fit, earlier[-_LOST_AFTER:], far)) > 0.7:
             return (yield from self._when_lost(earlier))
         return False
 
@@ -137,9 +142,22 @@ class Watch:
         return True
 
 
-def _share_missed(fit: Fit, rows: Rows, far: bool = False) -> Work[float]:
+def _runs_since_onset(fit: Fit, rows: Rows) -> list[Rows]:
+    """The rows that may all come from after a change. One from before would mislead the refit."""
+    misses = fit.linearise(fit.values, rows)[0]
+    sizes = np.linalg.norm(misses, axis=1) / max(fit.noise, changes.LEAST_MISS)
+    hits = np.flatnonzero(sizes < 3)
+    onset = hits[-1] + 1 if len(hits) else 0
+    runs = [rows[onset:]] if len(rows) - onset >= 3 else []
+    # A small change leaves some hits, and is not upset by an early row.
+    if onset and len(rows) >= 8 and 2 < np.median(sizes) < 8:
+        runs.append(rows)
+    return runs
+
+
+def _share_missed(fit: Fit, rows: Rows, far: float = 0.0) -> Work[float]:
     squares = yield from fit.squared_misses(fit.values, rows)
-    limit = max(10 * fit.noise, 0.02) if far else 5 * max(fit.noise, changes.LEAST_MISS)
+    limit = max(far, 5 * fit.noise, 5 * changes.LEAST_MISS)
     return float(np.mean(squares > limit**2))
 
 
