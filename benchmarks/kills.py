@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from arm_learning import ArmModel
 from arm_learning.storage import run_log
-from benchmarks.harness import Table, check, optional
+from benchmarks.harness import Table, WrongAnswer, check, optional
 
 _ARMS = 4  # run side by side, each on its own state_dir
 _MAX_LOSS = 10.0  # s
@@ -100,8 +100,9 @@ def _start_and_kill(config: Path, log: Path, moment: str, draw: random.Random) -
     with subprocess.Popen(
         [sys.executable, "-m", "arm_learning", *map(str, command)],
         env={**os.environ, **local},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
     ) as node:
 
         def wait_for(condition: Callable[[], object], pause: float) -> None:
@@ -117,7 +118,8 @@ def _start_and_kill(config: Path, log: Path, moment: str, draw: random.Random) -
             else:
                 wait_for(lambda: table.exists() and table.stat().st_size > 200, 0.05)
                 time.sleep({_LATE: draw.uniform(5, 15), _PERIODIC: 3, _EXIT: 0}[moment])
-            check(node.poll() is None, "the node starts and runs")
+            if node.poll() is not None:
+                raise WrongAnswer(f"the node ended by itself:\n{node.communicate()[0]}")
             segments = _shared_memory_of(node.pid)
             if moment == _EXIT:
                 node.send_signal(signal.SIGINT)
