@@ -47,5 +47,7 @@ class ModelOptions(Settings):
         low=0,
     )
     known_link: int = setting(
-        1, help="the link that known_length measures, counted from the shoulder", low=1
+        1,
+        help="the link that known_length measures, counted from the shoulder; 0 for their sum",
+        low=0,
     )
