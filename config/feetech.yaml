@@ -14,7 +14,8 @@
     bus: feetech
     port: /dev/ttyACM0
     baud_rate: 1000000
-    servo_ids: [1, 2]  # one for each joint; other servos on the bus are left alone
+    servo_ids: [1, 2]  # one for each joint
+    # A longer arm's other servos are left alone, or held still by `hold_ids: [3, 4]`.
     max_temperature: 65.0  # °C
 
 /**/tracker:

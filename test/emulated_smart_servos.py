@@ -136,12 +136,15 @@ class Sts3215(Servo):
 
 
 class SmartServos(EmulatedPort):
-    def __init__(self, path, ids=(1, 2), zeros=(2048, 2048), **options):
+    def __init__(self, path, ids=(1, 2), zeros=None, **options):
+        """The first two `ids` are the arm's joints, and the rest turn nothing."""
+        zeros = zeros or [2048] * len(ids)
         self.servos = {servo: self.SERVO(zero) for servo, zero in zip(ids, zeros, strict=True)}
         #: Each write as (servo, register, value); a register not in our table is its address.
         self.writes = []
         #: Each time that torque came on: (servo, ticks from the goal, speed limit in rad/s).
         self.power_ups = []
+        self.requests = 0
         self._heard = math.inf
         super().__init__(path, **options)
 
@@ -154,7 +157,7 @@ class SmartServos(EmulatedPort):
             self.servos[servo]["fault"], self.servos[servo]["torque"] = 32, 0
 
     def targets(self, seconds):
-        pairs = zip(self.servos.values(), self.arm.shafts.tolist(), strict=True)
+        pairs = zip(self.servos.values(), self.arm.shafts.tolist(), strict=False)
         return [servo.target(angle, seconds) for servo, angle in pairs]
 
     def execute(self, address_size, to, instruction, data):
@@ -163,13 +166,13 @@ class SmartServos(EmulatedPort):
             return *fields, data[2 * address_size :]
 
         self.check_watchdogs(self._time - self._heard)
-        self._heard = self._time
+        self._heard, self.requests = self._time, self.requests + 1
         if instruction == SYNC_WRITE:
             address, size, rest = split(data)
             for start in range(0, len(rest), size + 1):
                 self._write(rest[start], address, rest[start + 1 : start + 1 + size])
             goals = [(servo["goal"] - 2048) * TICK for servo in self.servos.values()]
-            self.goals.append((self._time, goals))
+            self.goals.append((self._time, goals[:2]))
         elif instruction == SYNC_READ:
             address, size, ids = split(data)
             for servo in ids:

@@ -15,7 +15,7 @@ from arm_learning.ros.hand_inputs import subscribe_hand
 from arm_learning.ros.io_settings import HandInputSettings
 from arm_learning.ros.node import stamp_of
 
-HEADER = Header(stamp=stamp_of(7.5))
+HEADER = Header(stamp=stamp_of(7.5), frame_id="camera")
 HAND = Pose(position=Point(x=1.0, y=2.0, z=3.0))
 OTHER = Pose(position=Point(x=9.0, y=9.0))
 MARKERS = MarkerArray(markers=[Marker(id=1, pose=OTHER), Marker(id=4, header=HEADER, pose=HAND)])
@@ -87,6 +87,7 @@ def test_a_tracker_that_starts_late_is_heard(ros, message, settings):
     ros.publisher(type(message), hand.topic).publish(message)
     ros.wait_for(lambda: seen, "the hand")
     assert seen == [(7.5, [1.0, 2.0])] and hand.problem() is None
+    assert hand.frame == "camera"
 
 
 def test_another_type_on_the_default_topic_is_heard(ros):

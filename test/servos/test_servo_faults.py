@@ -206,7 +206,10 @@ def test_a_wrong_port_is_explained(bench, kind, tmp_path, monkeypatch):
     def refuse(*_):
         raise PermissionError(13, "Permission denied")
 
-    with monkeypatch.context() as patch, pytest.raises(InputError, match="no permission.*sudo"):
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(InputError, match="no permission to use .*port; "),
+    ):
         patch.setattr(os, "open", refuse)
         serial_port.PortClaim(rig.bus.path)
 

@@ -114,3 +114,13 @@ def test_heat_and_voltage_are_reported(bench, kind):
     rig.run(0.3)
     assert rig.driver.health()["elbow (servo 2) temperature"] == "31 °C"
     assert rig.driver.health()["shoulder (servo 1) voltage"] == "5.0 V"
+
+
+def test_other_servos_are_held_still_or_left_alone(bench, kind):
+    rig = bench(kind, ids=(1, 2, 3, 4), zeros=(2048, 2048, 1000, 3000)).start(hold_ids=[3])
+    rig.at_full_speed()
+    assert rig.bus.powered == [True, True, True, False]
+    assert [write[2] for write in rig.bus.writes if write[:2] == (3, "goal")] == [1000]
+    rig.bus.overload(3)
+    rig.run(0.3)
+    assert "servo 3 reports an overload" in rig.driver.problem

@@ -16,10 +16,6 @@ PORT_ERRORS = (OSError, termios.error)
 WRITE_TIMEOUT_SECONDS = 0.1
 
 
-class PortBusy(InputError):
-    """Another program has the port."""
-
-
 class NoReply(InputError):
     """A reply was missing or damaged."""
 
@@ -62,6 +58,17 @@ class PortClaim:
             self._descriptor = -1
 
 
+def permission_advice(path: str) -> str:
+    try:
+        group = grp.getgrgid(os.stat(path).st_gid).gr_name
+    except (KeyError, OSError):
+        group = "root"
+    fix = f"run `sudo usermod -aG {group} $USER`, then log out and in"
+    if group == "root":
+        fix = "give it a group of yours, with a udev rule"
+    return f"no permission to use {path}; {fix}"
+
+
 def _ports_present() -> str:
     ports = usb_ports()
     return f"set port to one of: {', '.join(ports)}" if ports else "plug in the USB cable"
@@ -71,14 +78,7 @@ def _explained(path: str, error: OSError) -> InputError:
     if error.errno == errno.ENOENT:
         return InputError(f"the port {path} does not exist; {_ports_present()}")
     if error.errno in (errno.EBUSY, errno.EWOULDBLOCK):
-        return PortBusy(f"another program has {path}; stop it (`fuser -v {path}` names it)")
+        return InputError(f"another program has {path}; stop it (`fuser -v {path}` names it)")
     if error.errno == errno.EACCES:
-        try:
-            group = grp.getgrgid(os.stat(path).st_gid).gr_name
-        except (KeyError, OSError):
-            group = "root"
-        fix = f"run `sudo usermod -aG {group} $USER`, then log out and in"
-        if group == "root":
-            fix = f"run `sudo chown $USER {path}`, or give it a group with a udev rule"
-        return InputError(f"no permission to use {path}; {fix}")
+        return InputError(permission_advice(path))
     return InputError(f"cannot open {path}: {error.strerror}; {_ports_present()}")

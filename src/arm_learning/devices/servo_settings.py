@@ -22,6 +22,9 @@ class ServoSettings(ArmLimits):
     servo_ids: tuple[int, ...] = setting(
         (), help="dynamixel, feetech: id of each joint's servo", low=0, high=MAX_SERVO_ID
     )
+    hold_ids: tuple[int, ...] = setting(
+        (), help="dynamixel, feetech: other servos, to hold still", low=0, high=MAX_SERVO_ID
+    )
     max_temperature: float = setting(
         65.0, help="dynamixel, feetech: a hotter servo stops the arm", unit="°C", low=30, high=100
     )
@@ -51,6 +54,10 @@ class ServoSettings(ArmLimits):
                 raise InputError(f"{name} has {len(values)} values for {len(self.joints)} joints")
             if name != "start_pose" and len(set(values)) < len(values):
                 raise InputError(f"{name} must all differ, not be {list(values)}")
+        if self.hold_ids and not self.encoders:
+            raise InputError("hold_ids does not apply to a firmata arm")
+        if both := sorted(set(self.hold_ids) & set(self.servo_ids)):
+            raise InputError(f"servo_ids and hold_ids both have {both}")
         if not self.encoders:
             self._check_pulses()
 

@@ -36,14 +36,14 @@ class SmartArm:
         self._names = {
             servo: f"{joint} (servo {servo})"
             for joint, servo in zip(settings.joints, self._ids, strict=True)
-        }
+        } | {servo: f"servo {servo}" for servo in settings.hold_ids}
         self._speeds: dict[int, int] = {}  # as written, while engaged
         self._tripped: set[int] = set()
         self._has_watchdog = False
         self._last: tuple[float, list[float]] | None = None
         self._health: dict[str, str] = {}
         checks = (self._check_power, self._check_heat, self._check_voltage)
-        self._checks = itertools.cycle(itertools.product(checks, self._ids))
+        self._checks = itertools.cycle(itertools.product(checks, self._names))
         self._checked_at = -math.inf
         self._bus = SmartBus(settings.bus, settings.port, settings.baud)
         self._family = self._bus.family
@@ -82,23 +82,28 @@ class SmartArm:
             bus.write(servo, family.speed, speeds[servo])
             if bus.read(servo, family.speed) != speeds[servo]:
                 raise InputError(f"{self._names[servo]} did not take its speed limit")
+        goals = {}
+        for servo in self._settings.hold_ids:
+            angle = angle_of(bus.read(servo, family.position))
+            goals[servo] = self._first_goal(servo, angle, usable_range(self._setups[servo]))
         pose = self._read_pose(now)
+        for servo, angle, limits in zip(self._ids, pose, self._settings.limits, strict=True):
+            goals[servo] = self._first_goal(servo, angle, limits)
         self._check_alerts()
         if self.alarm:
             raise InputError(self.alarm)
-        goals = list(map(self._first_goal, self._ids, pose, self._settings.limits))
-        for servo, goal in zip(self._ids, goals, strict=True):
+        for servo, goal in goals.items():
             bus.write(servo, family.goal, goal)
             if bus.read(servo, family.goal) != goal:
                 raise InputError(f"{self._names[servo]} did not take its position as its goal")
-        for servo in self._ids:
+        for servo in goals:
             bus.write(servo, family.torque, 1)
         if family.watchdog:
             self._has_watchdog = True
             for servo in self._ids:
                 bus.write(servo, family.watchdog, _WATCHDOG_STEPS)
         self._speeds = speeds
-        return list(map(angle_of, goals))
+        return [angle_of(goals[servo]) for servo in self._ids]
 
     def write(self, now: float, angles: Sequence[float]) -> None:
         # A goal would wake a servo that has shut itself down.
@@ -126,8 +131,8 @@ class SmartArm:
 
     def _read_setups(self) -> dict[int, Setup]:
         settings, setups = self._settings, {}
-        for servo, (low, high) in zip(self._ids, settings.limits, strict=True):
-            name, tool = self._names[servo], self._family.tool
+        limits, tool = dict(zip(self._ids, settings.limits, strict=True)), self._family.tool
+        for servo, name in self._names.items():
             try:
                 setups[servo] = setup = self._bus.read_setup(servo)
             except NoReply as error:
@@ -139,6 +144,7 @@ class SmartArm:
             if setup.objection:
                 raise InputError(f"{name} {setup.objection} ({tool} shows and changes this)")
             lowest, highest = usable_range(setup)
+            low, high = limits.get(servo, (lowest, highest))
             if low < lowest or high > highest:
                 raise InputError(
                     f"the limits of {name}, {low:g} to {high:g}, cross the encoder's wrap or the "
@@ -167,7 +173,7 @@ class SmartArm:
         if abs(goal - ticks) > _RANGE_SLACK_TICKS or beyond_wrap or at_wrap:
             raise InputError(
                 f"{self._names[servo]} is at {angle:.2f} rad, past the encoder's wrap or the "
-                f"servo's own limits; turn it by hand to between {low:g} and {high:g}"
+                f"servo's own limits; turn it by hand to between {low:.2f} and {high:.2f}"
             )
         return goal
 

@@ -68,11 +68,10 @@ class _ControllerOutput(CommandOutput):
     """Commands every joint of a controller: ours move, and the others stay where they were."""
 
     def __init__(
-        self, node: Node, message_type: type, topic: str, controller: str, joints: Sequence[str]
+        self, node: Node, message_type: type, settings: CommandSettings, joints: Sequence[str]
     ) -> None:
-        super().__init__(node, message_type, f"{controller}/{topic}")
-        self._controller = controller
-        self._query = ControllerQuery(node, controller, message_type is Float64MultiArray)
+        super().__init__(node, message_type, settings.command_topic)
+        self._query = ControllerQuery(node, settings)
         self._joints = tuple(joints)
         self._measured: dict[str, float] = {}
         self._held: dict[str, float] = {}
@@ -88,14 +87,9 @@ class _ControllerOutput(CommandOutput):
         self._held = {}
 
     def _mismatch(self) -> str | None:
-        if self._query.problem:
-            return self._query.problem
+        if problem := self._query.mismatch(self._joints):
+            return problem
         order = self._query.joints
-        if missing := [joint for joint in self._joints if joint not in order]:
-            return (
-                f"the controller {self._controller} does not drive {', '.join(missing)}; "
-                f"its joints are {', '.join(order)}"
-            )
         others = [joint for joint in order if joint not in self._joints and joint not in self._held]
         if unknown := [j for j in others if not math.isfinite(self._measured.get(j, math.nan))]:
             return f"no joint state has the position of {', '.join(unknown)}, which must hold still"
@@ -114,7 +108,7 @@ class _ControllerOutput(CommandOutput):
 
 class _ForwardOutput(_ControllerOutput):
     def __init__(self, node: Node, settings: CommandSettings, joints: Sequence[str]) -> None:
-        super().__init__(node, Float64MultiArray, "commands", settings.controller, joints)
+        super().__init__(node, Float64MultiArray, settings, joints)
         self._message = Float64MultiArray()
 
     def send(self, now: float, positions: Sequence[float], velocities: Sequence[float]) -> None:
@@ -132,7 +126,7 @@ class _TrajectoryOutput(_ControllerOutput):
     """
 
     def __init__(self, node: Node, settings: CommandSettings, joints: Sequence[str]) -> None:
-        super().__init__(node, JointTrajectory, "joint_trajectory", settings.controller, joints)
+        super().__init__(node, JointTrajectory, settings, joints)
         self._limits = settings.limits
         self._acceleration = settings.acceleration
 

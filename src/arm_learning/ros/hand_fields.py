@@ -23,6 +23,8 @@ class HandField:
         self._steps = [int(step) if step.isdigit() else step for step in steps]
         self._marker_id = marker_id
         self._dims = dims
+        #: The last frame_id on the way to the hand.
+        self.frame = ""
 
     def read(self, message: Any) -> tuple[float, list[float]] | None:
         """The stamp (0 if there is none) and the position, or None if the hand was not detected.
@@ -34,6 +36,7 @@ class HandField:
             if _is_message(value):
                 if hasattr(value, "header"):
                     stamp = value.header.stamp.sec + value.header.stamp.nanosec * 1e-9 or stamp
+                    self.frame = value.header.frame_id or self.frame
                 if self._marker_id >= 0 and self._is_another_marker(value):
                     return None
                 if not steps and hasattr(value, "x") and hasattr(value, "y"):

@@ -23,6 +23,8 @@ _TF_POLL_SECONDS = 0.01
 
 class HandInput(Protocol):
     topic: str
+    #: The frame of the latest position, if it named one.
+    frame: str
 
     def problem(self) -> str | None:
         """Why no position is coming, if more is known than that the topic is silent."""
@@ -41,6 +43,7 @@ class _TopicInput:
 
     def __init__(self, node: Node, settings: HandInputSettings, dims: int, on_hand: OnHand) -> None:
         self.topic = node.resolve_topic_name(settings.hand_topic)
+        self.frame = ""
         self._node = node
         self._settings = settings
         self._on_hand = on_hand
@@ -91,7 +94,7 @@ class _TopicInput:
         if sighting is None:
             self._problem = f"{self.topic} is arriving, but the hand's marker is not in it"
             return
-        self._problem = None
+        self._problem, self.frame = None, self._field.frame
         self._on_hand(*sighting)
 
 
@@ -109,6 +112,7 @@ class _FrameInput:
         if dims > 3:
             raise InputError(f"a TF frame has 3 coordinates, but dims is {dims}")
         self.topic = node.resolve_topic_name("/tf")
+        self.frame = settings.hand_reference_frame
         self._frames = settings.hand_reference_frame, settings.hand_frame
         self._field = HandField("transform.translation", -1, dims)
         self._on_hand = on_hand

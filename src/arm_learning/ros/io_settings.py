@@ -7,6 +7,9 @@ from arm_learning.control.limits import ArmLimits
 from arm_learning.errors import InputError
 from arm_learning.settings import Settings, setting
 
+# The topic of each kind of controller, under its node's name.
+_CONTROLLER_TOPICS = {"forward_position": "commands", "joint_trajectory": "joint_trajectory"}
+
 _ROS_NAME = re.compile(r"(~?/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 _FIELD_PATH = re.compile(r"([a-z]\w*(\[\d+\])?)(\.[a-z]\w*(\[\d+\])?)*", re.ASCII)
 
@@ -21,7 +24,7 @@ class CommandSettings(ArmLimits):
     command_output: str = setting(
         "joint_commands",
         help="what takes the commands: our own topic, or a kind of ros2_control controller",
-        choices=("joint_commands", "forward_position", "joint_trajectory"),
+        choices=("joint_commands", *_CONTROLLER_TOPICS),
     )
     controller: str = setting(
         "", help="node name of the ros2_control controller, such as /arm_controller"
@@ -42,6 +45,12 @@ class CommandSettings(ArmLimits):
             )
         else:
             _check_ros_name("controller", self.controller)
+
+    @property
+    def command_topic(self) -> str:
+        if self.controller:
+            return f"{self.controller}/{_CONTROLLER_TOPICS[self.command_output]}"
+        return "joint_commands"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,201 @@
+"""`arm-learning doctor`, as a user runs it."""
+
+import json
+import math
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from arm_learning.checkup import servos
+from arm_learning.checkup.config import with_values
+from arm_learning.checkup.streams import check_clocks, check_rate
+from arm_learning.checkup.travel import Travel
+from arm_learning.errors import InputError
+from arm_learning.storage.configs import read_config
+from command_line import command
+
+NODES = ("servo_arm", "tracker", "learner")
+WHOLE_TURN = [(-3.11, 3.11)]
+
+
+def doctor(*arguments):
+    return subprocess.Popen(
+        [sys.executable, "-m", "arm_learning", "doctor", "--json", *map(str, arguments)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def findings(process, ros=None):
+    """The text of all findings at each level."""
+    if ros:
+        ros.wait_for(lambda: process.poll() is not None, "the doctor", 60)
+    out, err = process.communicate(timeout=60)
+    assert out, err
+    report = json.loads(out)
+    assert process.returncode == bool(report["faults"])
+    return {
+        level: "\n".join(each["text"] for each in report["findings"] if each["level"] == level)
+        for level in ("ok", "note", "FAULT")
+    }
+
+
+def wait_for_prompt(process, words):
+    assert any(words in line for line in process.stderr)
+
+
+def press_enter(process):
+    process.stdin.write("\n")
+    process.stdin.flush()
+
+
+@pytest.fixture
+def video(tmp_path):
+    cv2 = pytest.importorskip("cv2")
+    from live_arm import picture
+
+    path = tmp_path / "camera.avi"
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), 30, (640, 480))
+    for _ in range(31):
+        writer.write(picture((300, 200))[..., ::-1])
+    writer.release()
+    return path
+
+
+def test_limits_are_recorded_with_the_torque_off_and_written(ros, live_bus, tmp_path, video):
+    bus, out = live_bus("feetech", ids=(2, 3, 5)), tmp_path / "my arm.yaml"
+    bus.servos[2]["goal"], bus.servos[2]["torque"] = bus.servos[2].ticks, 1
+    process = doctor(
+        *("--arm", "feetech", "--port", bus.path, "--ids", "2,3", "--camera", video),
+        *("--write", out, "--seconds", 0.1),
+    )
+    wait_for_prompt(process, "Support it")
+    assert bus.powered[0]
+    press_enter(process)
+    wait_for_prompt(process, "Move each joint")
+    assert not any(bus.powered)
+    for pose in (-1.2, 0.0), (0.9, -0.4), (0.0, 2.0), (0.0, 0.0):
+        bus.move_by_hand(pose)
+        reads = bus.requests
+        ros.wait_for(lambda before=reads: bus.requests > before + 12, "a few readings")
+    press_enter(process)
+    report = findings(process)
+    assert not report["FAULT"] and "at (300, 200)" in report["ok"] and "31 °C" in report["ok"]
+    assert {(register, value) for _, register, value in bus.writes} == {("torque", 0)}
+    config = read_config(out, NODES)
+    for node in "servo_arm", "learner":
+        assert config[node]["lower_limits"] == pytest.approx([-1.15, -0.35], abs=0.011)
+        assert config[node]["upper_limits"] == pytest.approx([0.85, 1.95], abs=0.011)
+    assert (config["servo_arm"]["servo_ids"], config["servo_arm"]["hold_ids"]) == ([2, 3], [5])
+    assert "nothing moves until you enable it" in out.read_text("utf-8")
+    assert "exists already" in command("doctor", "--config", out, "--write", out).refusal
+
+
+def test_faults_of_a_hobby_arm_are_named_with_their_fixes(ros, live_bus, tmp_path, video):
+    from live_arm import edited_config
+
+    bus = live_bus("firmata")
+    changes = {
+        "servo_arm": {"port": bus.path},
+        "tracker": {"source": str(video), "colour": "red"},
+        "learner": {"encoders": True},
+    }
+    config = edited_config("firmata", tmp_path, **changes)
+    report = findings(doctor("--config", config, "--seconds", 0.1))
+    assert "set the learner's encoders to false" in report["FAULT"]
+    assert "seen in 0 of 30 frames" in report["FAULT"]
+    assert "StandardFirmata" in report["ok"] and "put the arm at [0.0, 0.0]" in report["note"]
+    assert bus.powered == [False, False]
+
+
+def test_faults_of_topics_qos_and_clocks_are_named(ros, tmp_path):
+    from geometry_msgs.msg import PointStamped
+    from std_msgs.msg import Float64MultiArray
+
+    from arm_learning.ros.node import INPUT_QOS, stamp_of
+    from fake_controller import FakeController
+    from live_arm import edited_config
+
+    controller = FakeController(ros.node, {"shoulder": 0.0, "wrist": 0.0})
+    hands = ros.node.create_publisher(PointStamped, "hand_position", INPUT_QOS)
+    ros.node.create_subscription(PointStamped, "hand_position", lambda _: None, 10)
+    for _ in range(2):
+        ros.node.create_publisher(Float64MultiArray, "/probe/commands", 10)
+
+    def publish():
+        controller.publish_state()
+        hand = PointStamped()
+        hand.header.stamp = stamp_of(time.time() % 1e5)
+        hands.publish(hand)
+
+    ros.node.create_timer(0.02, publish)
+    changes = {"controller": "/probe", "command_output": "forward_position"}
+    config = edited_config("ros2_control", tmp_path, learner=changes)
+    faults = findings(doctor("--config", config, "--seconds", 5), ros)["FAULT"]
+    for words in (
+        "/hand_position has simulated time and /joint_states has wall time",
+        "has no position for elbow; its joints are shoulder, wrist",
+        "2 nodes publish /probe/commands",
+        "does not drive elbow",
+        "probe cannot hear probe on /hand_position",
+    ):
+        assert words in faults
+
+
+def test_servos_are_found_at_another_baud_rate(live_bus, monkeypatch):
+    monkeypatch.setattr(servos, "_USUAL_IDS", range(4))
+    bus = live_bus("dynamixel", ids=(1, 3))
+    bus.baud = 1_000_000
+    found = servos.find_servos("dynamixel", bus.path, 0, [3, 1])
+    assert found == {"baud_rate": 1_000_000, "servo_ids": [3, 1]} and not bus.writes
+    with pytest.raises(InputError, match="no servo has id 2"):
+        servos.find_servos("dynamixel", bus.path, 1_000_000, [1, 2])
+    with pytest.raises(InputError, match="own power supply"):
+        servos.find_servos("dynamixel", bus.path, 57_600, [1, 3])
+
+
+def travelled(angles):
+    travel = Travel(["elbow"], WHOLE_TURN)
+    for angle in angles:
+        travel.add([angle])
+    return travel.limits()
+
+
+@pytest.mark.parametrize("wraps", [True, False])
+def test_travel_across_the_encoders_wrap_is_refused(wraps):
+    angles = [math.remainder(a, math.tau) if wraps else a for a in np.linspace(2.2, 3.9, 50)]
+    with pytest.raises(InputError, match="elbow crosses its encoder's wrap.*175°"):
+        travelled(angles)
+
+
+def test_a_false_reading_does_not_widen_the_limits_and_a_still_joint_is_refused():
+    limits = travelled([0, 0, 0, -3.14, 0, 0.5, 1, 1, 3, 1])
+    assert limits == {"lower_limits": [0.05], "upper_limits": [0.95]}
+    with pytest.raises(InputError, match="elbow moved only 0.00"):
+        travelled([0.3] * 9)
+
+
+def test_slow_streams_and_distant_clocks_are_faults():
+    steady = [(2e9 + step / 30, 2e9 + step / 30 - 0.1) for step in range(60)]
+    assert check_rate("t", steady, 20).level == "ok"
+    assert check_rate("t", steady[::3], 20).level == "note"
+    assert check_rate("t", steady[::15], 20).level == "FAULT"
+    late = [(arrival, stamp - 30) for arrival, stamp in steady]
+    assert "30.0 s apart" in next(check_clocks({"a": steady, "b": late})).text
+
+
+@given(st.text(st.characters(blacklist_categories=["C", "Z"]) | st.just(" "), max_size=20))
+def test_any_text_stays_text_in_a_written_config(tmp_path_factory, port):
+    original = "/**/servo_arm:\n  ros__parameters:\n    joints:\n    - a\n    port: x  # mine\n"
+    values = {"joints": [port, "b"], "port": port, "baud_rate": 5}
+    path = tmp_path_factory.getbasetemp() / "written.yaml"
+    path.write_text(with_values(original, {"servo_arm": values}), "utf-8")
+    assert read_config(path, NODES) == {"servo_arm": values}
+    assert path.read_text("utf-8").endswith("# mine\n")

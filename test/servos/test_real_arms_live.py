@@ -1,0 +1,151 @@
+"""The whole product on real DDS, from the shipped configs, with emulated buses."""
+
+import signal
+import time
+
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy")
+pytest.importorskip("cv2")
+
+from diagnostic_msgs.msg import DiagnosticArray
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+
+from arm_learning.devices.servo_settings import ServoSettings
+from arm_learning.sim.truth import TrueArm
+from arm_learning.storage.configs import read_config
+from fake_controller import FakeController
+from live_arm import Table, edited_config, statuses
+from servo_bench import BUSES, check_goals, reachable_targets
+
+BRISK = 1.5  # rad/s, to keep these short; test_learning_on_servos.py has the shipped speed
+
+
+def config_for(kind, bus, folder, **changes):
+    arm = {"port": bus.path, "max_speed": BRISK}
+    path = edited_config(kind, folder, servo_arm=arm, tracker={"source": ""}, **changes)
+    sections = read_config(path, ("servo_arm", "tracker", "learner"))
+    return path, ServoSettings.from_mapping(sections["servo_arm"])
+
+
+def wait_for_speed(ros, bus):
+    def moving():
+        return (
+            len(bus.goals) > 5 and abs(np.subtract(bus.goals[-1][1], bus.goals[-5][1])).max() > 0.02
+        )
+
+    ros.wait_for(moving, "the arm to move")
+
+
+def check_stopped_smoothly(ros, bus, settings, target=None):
+    ros.spin(1.0)
+    rest = bus.hand()
+    ros.spin(0.3)
+    assert bus.hand() == pytest.approx(rest, abs=0.3)
+    assert target is None or np.linalg.norm(rest - target) > 5
+    assert bus.powered == [True, True]
+    check_goals(bus.goals, settings, slack=1)
+
+
+@pytest.mark.parametrize("kind", BUSES)
+def test_an_arm_learns_from_images_reaches_blind_and_stops_on_ctrl_c(ros, live_bus, tmp_path, kind):
+    bus = live_bus(kind, seed=3)
+    config, settings = config_for(kind, bus, tmp_path)
+    table = Table(ros, bus.hand, images=True)
+    product = ros.start_python("-m", "arm_learning", "run", "--config", config)
+    ros.wait_for(lambda: table.said("not enabled") and table.said("following the marker"), "nodes")
+    assert bus.powered == [False, False] and not bus.goals
+    table.enable()
+    table.wait_until("ready")
+    table.lights = False
+    assert max(map(table.reach, reachable_targets(bus, settings, 2))) < 3
+    far = max(reachable_targets(bus, settings, 9), key=lambda at: np.linalg.norm(at - bus.hand()))
+    table.aim(far)
+    wait_for_speed(ros, bus)
+    assert product.stop() == 0, product.log
+    assert "Traceback" not in product.log
+    check_stopped_smoothly(ros, bus, settings)
+
+
+def test_a_killed_learner_leaves_the_arm_held_and_comes_back_ready(ros, live_bus, tmp_path):
+    bus = live_bus("feetech", seed=5)
+    config, settings = config_for("feetech", bus, tmp_path)
+    table = Table(ros, bus.hand)
+    ros.start("servo_arm_node", config=config)
+    learner = ros.start("learner_node", config=config)
+    table.enable()
+    table.wait_until("ready")
+    assert ros.call(Trigger, "learner/save").success
+    far = max(reachable_targets(bus, settings, 9), key=lambda at: np.linalg.norm(at - bus.hand()))
+    table.aim(far)
+    wait_for_speed(ros, bus)
+    learner.stop(signal.SIGKILL)
+    check_stopped_smoothly(ros, bus, settings)
+    table.lights = False
+    ros.start("learner_node", config=config)
+    table.wait_until("waiting")
+    table.enable()
+    assert table.reach(reachable_targets(bus, settings, 1, seed=1)[0]) < 3
+
+
+def test_the_servo_node_refuses_a_second_commander_and_reports_faults(ros, live_bus, tmp_path):
+    bus = live_bus("dynamixel")
+    config, settings = config_for("dynamixel", bus, tmp_path)
+    states = ros.record(JointState, "joint_states")
+    diagnostics = ros.record(DiagnosticArray, "/diagnostics")
+    driver = ros.start("servo_arm_node", config=config)
+
+    def wait_for_status(words):
+        diagnostics.clear()
+        ros.wait_for(lambda: any(words in s.message for s in statuses(diagnostics)), words)
+
+    def sway():
+        if states:
+            elbow, shoulder = states[0].position[1], states[0].position[0]
+            angles = [elbow + 0.05 * np.sin(6 * time.time()), 9.0, shoulder]
+            ours.publish(JointState(name=["elbow", "gripper", "shoulder"], position=angles))
+
+    ours = ros.publisher(JointState, "joint_commands")
+    ros.node.create_timer(0.01, sway)
+    wait_for_status("following commands")
+    theirs = ros.node.create_publisher(JointState, "joint_commands", 10)
+    wait_for_status("2 nodes publish /joint_commands")
+    check_stopped_smoothly(ros, bus, settings)
+    ros.node.destroy_publisher(theirs)
+    wait_for_status("following commands")
+    bus.overload(1)
+    wait_for_status("shoulder (servo 1) reports an overload")
+    bus.servos[1].restart()
+    assert ros.call(Trigger, "servo_arm/reset").success
+    wait_for_status("following commands")
+    bus.unplug()
+    wait_for_status("does not exist")
+    assert driver.stop() == 0 and "Traceback" not in driver.log
+    assert all(abs(angles[0] - 0.2) < 0.01 for _, angles in bus.goals)
+
+
+def test_a_wrong_config_is_refused_without_a_traceback(ros, tmp_path):
+    config = edited_config("feetech", tmp_path, servo_arm={"port": str(tmp_path / "none")})
+    pytest.importorskip("dynamixel_sdk")
+    driver = ros.start("servo_arm_node", config=config)
+    assert driver.popen.wait(30) == 2
+    assert "does not exist" in driver.log and "Traceback" not in driver.log
+
+
+@pytest.mark.parametrize("output", ["joint_trajectory", "forward_position"])
+def test_two_joints_of_a_ros2_control_arm_learn_while_four_hold_still(ros, tmp_path, output):
+    start = {"elbow": 0.1, "lift": 0.7, "shoulder": -0.2, "w3": -1.0, "w1": 2.0, "w2": 0.4}
+    controller, truth = FakeController(ros.node, start), TrueArm(2)
+    ros.node.create_timer(0.01, controller.publish_state)
+    table = Table(ros, lambda: truth.hand([controller.pose["shoulder"], controller.pose["elbow"]]))
+    changes = {"controller": "/probe", "command_output": output, "max_speed": BRISK}
+    ros.start("learner_node", config=edited_config("ros2_control", tmp_path, learner=changes))
+    table.enable()
+    table.wait_until("ready")
+    table.lights = False
+    assert table.reach(truth.hand([0.5, 0.7]).tolist()) < 3
+    assert controller.commands[0] == start and not controller.rejections
+    others = {tuple(pose[j] for j in ("lift", "w1", "w2", "w3")) for pose in controller.commands}
+    assert others == {(0.7, 2.0, 0.4, -1.0)}
