@@ -4,11 +4,11 @@ import json
 
 import numpy as np
 import pytest
-from method_cases import USUAL, make_case, slopes, taught, trained
 
 from arm_learning import ArmModel, InputError
 from arm_learning.models.options import METHODS
 from arm_learning.sim.samples import forward_rms, observe, stroke_poses
+from method_cases import USUAL, make_case, slopes, taught, trained
 
 pytestmark = [
     pytest.mark.parametrize("method", METHODS),
@@ -83,7 +83,7 @@ def test_noise_and_uncertainty_are_sensible(method):
     assert 0.4 < model.learner.noise < 0.7 + USUAL.error(model)
     spread = model.uncertainty(USUAL.unseen)
     assert spread.shape == (300, 2)
-    assert np.isnan(spread).all() or (0 < spread.min() and np.median(spread) < model.learner.noise)
+    assert np.isnan(spread).all() or (spread.min() > 0 and np.median(spread) < model.learner.noise)
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 3, 7])

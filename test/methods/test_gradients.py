@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from method_cases import USUAL, make_case, slopes, taught
 
 from arm_learning import ArmModel
 from arm_learning.models.gradient import GradientRule, cost, gradient
+from method_cases import USUAL, make_case, slopes, taught
 
 RULES = ["batch_gradient", "sample_gradient"]
 

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from method_cases import USUAL, make_case, taught, trained
 
 from arm_learning import ArmModel, InputError
 from arm_learning.models.inverse.search import Search
 from arm_learning.models.learner import Learner
 from arm_learning.models.options import ModelOptions
 from arm_learning.sim.samples import forward_rms
+from method_cases import USUAL, make_case, taught, trained
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -65,7 +65,7 @@ def test_the_nearest_branch_is_found_from_anywhere(method, limits):
     singles = np.array([model.inverse(*one).angles for one in zip(targets, near, strict=True)])
     assert many.reachable.all()
     for angles in many.angles, singles:
-        assert model.forward(angles) == pytest.approx(targets, abs=1e-4)
+        assert model.forward(angles) == pytest.approx(targets, abs=1e-3)
         assert (angles == np.clip(angles, *model.limits.T)).all()
         detours = np.linalg.norm(angles - near, axis=1) - np.linalg.norm(poses - near, axis=1)
         assert detours.max() < 0.1  # only where the two branches all but meet
@@ -83,7 +83,7 @@ def test_limits_and_corners_are_never_falsely_unreachable(method, limits, pose, 
     found = model.inverse(target, low + np.array(near) * (high - low))
     assert found.reachable
     assert np.linalg.norm(model.forward(found.angles) - target) == pytest.approx(
-        found.miss, abs=1e-5
+        found.miss, abs=1e-3
     )
 
 

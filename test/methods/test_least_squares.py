@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from method_cases import USUAL, make_case, taught
 
 from arm_learning import ArmModel, InputError
 from arm_learning.models.memory import CAPACITY, Memory
+from method_cases import USUAL, make_case, taught
 
 
 def curve(x, y, method="polynomial", **options):
@@ -68,7 +68,7 @@ def test_named_terms_give_the_predictions():
         **{f"q{j}^{k}".removesuffix("^1"): q**k for j, q in ((1, q1), (2, q2)) for k in (1, 2, 3)},
     }
     design = np.array([np.prod([values[f] for f in term.split()], 0) for term in found["terms"]])
-    assert (found["coefficients"] @ design).T == pytest.approx(model.forward(USUAL.unseen))
+    assert pytest.approx(model.forward(USUAL.unseen)) == (found["coefficients"] @ design).T
     best = np.linalg.lstsq(model.learner.basis.features(USUAL.poses), USUAL.hands, rcond=None)[0]
     assert model.learner.weights == pytest.approx(best)
 

@@ -18,6 +18,8 @@ _STEP = 0.01  # s
 # Shares of the arm's limits. The guard needs a little room to absorb uneven ticks.
 _SPEED, _ACCELERATION = 0.95, 0.85
 _FOR_BENDS, _FOR_RAMPS, _FOR_BACKLASH = 0.4, 0.4, 0.4
+# Unless a speed is asked for. Above it, a servo's lag cuts bends by over 0.1% of the reach.
+_GENTLE_BEND = 1.2  # rad/s²
 _SLOWEST_EVEN = 0.3  # of the usual top speed: a spot slower than this is not the pace for all
 _WIDEST_BACKLASH = 0.2  # rad
 
@@ -99,10 +101,11 @@ def _speeds(stations: Stations, poses: Array, arm: ArmLimits, asked: float) -> t
     slopes = np.diff(poses, axis=0) / gaps[:, None]
     steepness = np.abs(slopes).max(axis=1) + 1e-300
     bends = np.abs(np.diff(slopes, axis=0)).max(axis=1) / ((gaps[1:] + gaps[:-1]) / 2) + 1e-300
+    turning = min(_FOR_BENDS * arm.acceleration, math.inf if asked else _GENTLE_BEND)
     tops = np.zeros(len(poses))
     tops[1:-1] = np.minimum(
         0.99 * _SPEED * arm.max_speed / np.maximum(steepness[1:], steepness[:-1]),
-        np.sqrt(_FOR_BENDS * arm.acceleration / bends),
+        np.sqrt(turning / bends),
     )
     tops[stations.stops] = 0
     moving = tops[tops > 0]

@@ -6,6 +6,7 @@ from math import hypot
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from arm_learning.errors import InputError
@@ -20,21 +21,22 @@ __all__ = ["Kinematics", "Solution"]
 
 K = TypeVar("K", bound="Kinematics")
 
+_FLOAT = np.dtype(float)
 _CHUNK = 4096  # poses at a time: this bounds memory, and stays in the cache
 
 
 def _plain_row(values: Any, width: int) -> list[float] | None:
     """One finite row as a new list, without the cost of NumPy. None for anything else."""
     try:
-        if type(values) is np.ndarray:
+        if type(values) is ndarray and values.dtype is _FLOAT and values.ndim == 1:
             row = values.tolist()
         elif type(values) is list or type(values) is tuple:
-            row = [*values]
+            row = [*map(float, values)]
         else:
             return None
         if len(row) == width and hypot(*row) < LARGEST:
-            return row if type(row[0]) is type(row[-1]) is float else [*map(float, row)]
-    except (TypeError, OverflowError):
+            return row
+    except (TypeError, ValueError, OverflowError):
         pass
     return None
 

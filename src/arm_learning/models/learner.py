@@ -98,6 +98,10 @@ class Learner(ABC):
         """`guess` for one target."""
         return None
 
+    def sharpen_pair(self, a: float, b: float, direction: Vector | None) -> Vector:
+        """A better guess from the one that was chosen, if that is cheaper than a Newton step."""
+        return a, b
+
     def uncertainty(self, angles: Array) -> Array:
         """Standard deviation (poses, dims) of `predict` about the truth; NaN if not estimated."""
         return np.full((len(angles), self.options.dims), np.nan)

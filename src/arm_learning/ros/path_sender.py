@@ -11,7 +11,7 @@ from rclpy.node import Node
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
-from arm_learning.control.loop import EXPLORING, READY, REACHING
+from arm_learning.control.loop import EXPLORING, REACHING, READY
 from arm_learning.errors import InputError
 from arm_learning.models.learner import Array
 from arm_learning.ros.node import INPUT_QOS, LATCHED_QOS, OUTPUT_QOS

@@ -28,7 +28,7 @@ def read_outline(path: str | os.PathLike[str], tell: Callable[[str], None]) -> A
     Outlines follow in the file's order, joined by straight lines.
     """
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb") as file, np.errstate(all="ignore"):
             return _flatten(_outlines(_parse(file.read(MAX_BYTES + 1)), tell), tell)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arm_learning.models.checks import LARGEST
+from arm_learning.models.inverse import pair_batch
 from arm_learning.models.inverse.atlas import Atlas
 from arm_learning.models.inverse.pair import BESIDE, PairSolver
 from arm_learning.models.inverse.refine import EXACT, joint_units, refine, turning_joints
 from arm_learning.models.learner import Array, Learner, Vector
 
-_CHUNK, _PAIR_CHUNK = 512, 4096
+_CHUNK, _PAIR_CHUNK = 512, 16384
 
 
 class Solution(NamedTuple):
@@ -33,6 +34,7 @@ class Search:
         self.centre: list[float] = learner.limits.mean(axis=1).tolist()
         #: Set by whoever changes the learner.
         self.stale = True
+        self._bounds = learner.limits.tolist()
         self._units = joint_units(learner)
         self._atlas: Atlas | None = None
         is_pair = len(learner.limits) == learner.options.dims == 2 and turning_joints(learner).all()
@@ -64,7 +66,8 @@ class Search:
     def solve_one(self, target: Vector, near: Vector, direction: Vector | None) -> Solution:
         if pair := self._pair:
             x, y = target
-            if not pair.holds(near[0], near[1]):
+            (low_a, high_a), (low_b, high_b) = self._bounds
+            if not (low_a <= near[0] <= high_a and low_b <= near[1] <= high_b):
                 near = self.within_limits(np.array(near)).tolist()
             guesses = self.learner.guess_pair(x, y)
             if guesses is not None:
@@ -74,7 +77,7 @@ class Search:
             if found:
                 return tuple.__new__(Solution, (np.array(found[:2]), True, found[2]))
         directions = None if direction is None else np.array([direction])
-        return self._solve(np.array([target]), np.array([near]), directions, None).first()
+        return self._solve(np.array([target]), np.array([near]), directions, False).first()
 
     def _without_closed_form(
         self, pair: PairSolver, x: float, y: float, near: Vector, direction: Vector | None
@@ -94,16 +97,16 @@ class Search:
         return pair.solve_one(atlas.chart.guess_pair(x, y), atlas.spacing, x, y, near, direction)
 
     def solve(self, targets: Array, near: Array, directions: Array | None) -> Solution:
-        return self._solve(targets, near, directions, self._pair)
+        return self._solve(targets, near, directions, self._pair is not None)
 
     def _solve(
-        self, targets: Array, near: Array, directions: Array | None, pair: PairSolver | None
+        self, targets: Array, near: Array, directions: Array | None, as_pair: bool
     ) -> Solution:
         poses, misses = self.within_limits(near), np.full(len(targets), np.nan)
         if not self.atlas().scale > 0:
             return Solution(poses, np.zeros(len(targets), dtype=bool), misses)
         usable = (np.abs(targets) < LARGEST).all(axis=1)
-        stages = [(self._by_pair, _PAIR_CHUNK)] if pair else []
+        stages = [(self._by_pair, _PAIR_CHUNK)] if as_pair else []
         with np.errstate(all="ignore"):
             for stage, size in [*stages, (self._by_descent, _CHUNK)]:
                 unsolved = np.flatnonzero(usable & np.isnan(misses))
@@ -115,13 +118,12 @@ class Search:
         return Solution(poses, misses <= self.tolerance(), misses)
 
     def _by_pair(self, targets: Array, near: Array, sides: Array | None) -> tuple[Array, Array]:
-        assert self._pair
         guesses = self.learner.guess(targets)
         if guesses is not None:
-            rough, spacing = self._pair.turns_of_many(guesses), None
+            rough, spacing = pair_batch.turns_of(self.learner, guesses), None
         else:
             rough, spacing = self.atlas().chart.guess(targets), self.atlas().spacing
-        return self._pair.solve_many(rough, spacing, targets, near, sides)
+        return pair_batch.solve_many(self.learner, rough, spacing, targets, near, sides)
 
     def _by_descent(self, targets: Array, near: Array, sides: Array | None) -> tuple[Array, Array]:
         atlas = self.atlas()
