@@ -9,12 +9,13 @@ from arm_learning.models.options import ModelOptions
 from arm_learning.models.physics import rivals
 from arm_learning.models.physics.fit import Fit
 from arm_learning.models.physics.geometry import Work
+from arm_learning.models.physics.model import geometry_class
 from arm_learning.models.physics.samples import Rows, spread_out
 from arm_learning.models.physics.wear import Detail
 
-_LARGEST_BLOCK = 96  # samples
+_LARGEST_BLOCK = 256  # samples
 _MEMORIES_SUMMARISED = 12  # older samples fade
-_LONGEST_WAIT = 2000  # samples between refits or second opinions
+_LONGEST_WAIT = 4000  # samples between refits or second opinions
 
 
 @dataclass
@@ -25,7 +26,8 @@ class Schedule:
     next_refit: int = 0
     next_start: int = 0
     next_loosening: int = 0
-    next_richer: int = 60
+    next_judgement: int = 0
+    next_richer: int = 80
     #: The fit predicts well wherever the arm has worked, so a run of misses means a change.
     established: bool = False
 
@@ -38,6 +40,9 @@ class Estimator:
 
     def __init__(self, limits: Array, options: ModelOptions, most_detail: Detail) -> None:
         self.limits, self.options, self.most_detail = limits, options, most_detail
+        # What is loaded on first use is loaded now, so that no sample has to wait for it.
+        self.geometry = geometry_class(limits, options)
+        np.median(np.unique(np.random.default_rng(0).random(2)))
         self.capacity = max(320, 40 * len(limits))
         self.fit: Fit | None = None
         self.schedule = Schedule()
@@ -46,8 +51,11 @@ class Estimator:
 
     @property
     def block(self) -> int:
-        """How many samples are worth an update."""
-        return min(max(1, self.schedule.seen // 12), _LARGEST_BLOCK)
+        """How many samples are worth an update. A dozen cannot yet tell much about a new arm."""
+        seen = self.schedule.seen
+        if seen < 12 and not self.schedule.established:
+            return 4
+        return min(max(1, seen // 10, (seen - 30) // 5), _LARGEST_BLOCK)
 
     def update(self, rows: Rows, surprised: bool = False) -> Work[None]:
         """Learn a few rows. `surprised` says that the fit missed several of them in a row."""
@@ -60,26 +68,21 @@ class Estimator:
                 yield from self._start_afresh(self.unfitted)
             return
         full = len(fit.rows) >= self.capacity
-        overfull = len(fit.rows) + len(rows) > 1.5 * self.capacity
+        overfull = len(fit.rows) > 1.5 * self.capacity
         # A fresh start competes for as long as it can be given every sample.
         restarts = not (fit.recent.samples or fit.legacy.samples) or not plan.established
         due = min(plan.next_refit, plan.next_start) if restarts else plan.next_refit
         if not (surprised or overfull or plan.seen >= due):
             notable = fit.model.size / (2 * self.capacity) if full and plan.established else None
-            if len(rows):
-                yield from fit.absorb(rows, notable)
-            if fit.overshot:
-                yield from fit.settle(4)
-            return
+            if (yield from fit.absorb(rows, notable)):
+                return
         fit.remember(rows)
-        plan.next_refit = plan.after(0.1 if len(fit.rows) < 60 else 1.0 if full else 0.4)
-        yield from fit.settle(6)
+        plan.next_refit = plan.after(0.05 if len(fit.rows) < 60 else 1.0 if full else 0.5)
+        yield from fit.settle(5, tolerance=2)
         refusing = surprised and fit.weights[-4:].mean() < 0.5 and plan.seen >= plan.next_loosening
         if refusing:
-            plan.next_loosening, plan.next_richer = (
-                plan.after(0.08),
-                min(plan.next_richer, max(plan.seen, 60)),
-            )
+            plan.next_loosening = plan.after(0.08)
+            plan.next_richer = min(plan.next_richer, max(plan.seen, 100))
             yield from self._loosen(fit)
         if restarts and (refusing or plan.seen >= plan.next_start):
             yield from self._start_afresh(fit.rows)
@@ -122,7 +125,7 @@ class Estimator:
         self.fit, self.schedule = fit, Schedule(seen=len(fit.rows), established=established)
 
     def _start_afresh(self, rows: Rows) -> Work[None]:
-        self.schedule.next_start = self.schedule.after(1.0 if self.schedule.established else 0.4)
+        self.schedule.next_start = self.schedule.after(1.0 if self.schedule.established else 0.5)
         held, detail = self.fit, min(self.most_detail, Detail.WORN)
         lag = self.fit.prior.centre[0] if self.fit else self.first_lag
         if self.fit and self.fit.recent.samples:  # A rival could not be given those samples.
@@ -152,15 +155,16 @@ class Estimator:
         plan, fit = self.schedule, self.fit
         assert fit is not None
         if plan.seen >= plan.next_richer:
-            plan.next_richer = plan.after(0.3)
-            yield 0.4
-            if self._may_enrich(fit) and (yield from rivals.pattern_in_misses(fit)) > 2.5:
+            pattern = (yield from rivals.pattern_in_misses(fit)) if self._may_enrich(fit) else 0.0
+            plan.next_richer = plan.after(0.4 if pattern > 1 else 1.0)
+            if pattern > 3:
                 self.fit = fit = yield from rivals.richer_fit(fit, 8)
             for _ in range(3 if self._may_jitter(fit) else 0):
                 if not (yield from fit.rejitter()):
                     break
                 yield from fit.settle(2)
-        if not plan.established:
+        if not plan.established and plan.seen >= plan.next_judgement:
+            plan.next_judgement = plan.after(0.15)
             plan.established = self._is_established(fit)
             yield 0.2
         if fit.recent.samples > _MEMORIES_SUMMARISED * self.capacity:

@@ -17,6 +17,8 @@ from arm_learning.models.physics.prior import Prior
 from arm_learning.models.physics.samples import Rows, spread_out
 
 _SLICE_MS = 1.0
+_LONGEST_STEP = 1.0  # radians or reaches
+_ONE_REMEMBERED_IN = 16  # of the samples that add little, so that memory stays fresh
 _WILD_MISS = 0.1  # in reaches: not worth remembering, once the model is known to be good
 
 
@@ -121,8 +123,10 @@ class Fit:
         """Take `step`, or as much of it as lowers the cost, bent to follow a curved valley."""
         start, misses, scales = self.values, self.misses, self.weights[:, None] / self.noise**2
         assert misses is not None
+        stride = np.abs(step).max()
+        step = step / max(stride / _LONGEST_STEP, 1)
         self.values, self.overshot = start + step, False
-        if np.abs(step).max() ** 2 < self.noise:
+        if stride**2 < self.noise:
             return
 
         def cost(values: Array, left: Array) -> float:
@@ -149,35 +153,47 @@ class Fit:
                 return
         self.values = start
 
-    def absorb(self, rows: Rows, notable: float | None = None) -> Work[None]:
+    def absorb(self, rows: Rows, notable: float | None = None) -> Work[bool]:
         """Learn new rows in one linear step, leaving the old ones as they were linearised.
 
         With `notable`, only rows of more leverage than that, and a few others, are remembered.
+        It does nothing, and returns False, if the step is too long to be linear.
         """
-        new, unremembered = Summary.empty(self.model.size), self.recent
+        new, unremembered = None, self.recent
         kept_rows, kept_weights = [], []
         for part in self._slices(len(rows)):
             misses, slopes, leverages = self._linearise(rows[part])
             squares = np.einsum("nd,nd->n", misses, misses)
             weights = robust.trust(squares / (self.noise**2 * (1 + leverages)), self.model.dims)
             said = _summarise(self.values, misses, slopes, weights, self.noise)
-            new = new.plus(said) if new.samples else said
-            keep = np.ones(len(misses), dtype=bool)
+            new = new.plus(said) if new else said
+            keep = np.arange(len(misses))
             if notable is not None:
-                keep = leverages > notable
-                keep[-int(self.recent.samples) % 12 :: 12] = True
-                keep &= squares < _WILD_MISS**2
-                said = _summarise(self.values, misses, slopes, weights * ~keep, self.noise)
-                unremembered = unremembered.plus(said._replace(samples=len(misses)))
+                in_turn = (keep + int(unremembered.samples)) % _ONE_REMEMBERED_IN == 0
+                keep = keep[((leverages > notable) | in_turn) & (squares < _WILD_MISS**2)]
+                slopes = slopes.reshape(-1, *misses.shape)[:, keep].reshape(len(slopes), -1)
+                kept = _summarise(self.values, misses[keep], slopes, weights[keep], self.noise)
+                unremembered = unremembered.plus(
+                    Summary(
+                        said.precision - kept.precision,
+                        said.pull - kept.pull,
+                        self.values,
+                        len(misses),
+                    )
+                )
             kept_rows.append(rows[part][keep])
             kept_weights.append(weights[keep])
             yield self._milliseconds(len(misses))
+        assert new is not None
         precision = self.precision + new.precision
         root = yield from covariance_root(precision)
         step = (root @ new.pull) @ root
-        self.values, self.overshot = self.values + step, np.abs(step).max() ** 2 > 2 * self.noise
-        self.precision, self.root, self.recent = precision, root, unremembered
+        if not np.abs(step).max() ** 2 < 2 * self.noise:
+            return False
+        self.values, self.precision, self.root = self.values + step, precision, root
+        self.recent = unremembered
         self.remember(np.concatenate(kept_rows), np.concatenate(kept_weights))
+        return True
 
     def summary_of(self, rows: Rows, weights: Array | None = None) -> Work[Summary]:
         """What `rows` say, linearised here. By default each is weighed by its own miss."""

@@ -59,6 +59,9 @@ class Predictor(Learner):
     def guess_pair(self, x: float, y: float) -> Sequence[Vector] | None:
         return self._scalar.guess_pair(x, y) if self._scalar else None
 
+    def sharpen_pair(self, a: float, b: float, direction: Vector | None) -> Vector:
+        return self._scalar.sharpen_pair(a, b, direction) if self._scalar else (a, b)
+
     def uncertainty(self, angles: Array) -> Array:
         if self.fitted is None or not len(angles):
             return super().uncertainty(angles)

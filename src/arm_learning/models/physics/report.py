@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from arm_learning.models.learner import Array
-from arm_learning.models.physics import wear
+from arm_learning.models.physics import undetermined, wear
 from arm_learning.models.physics.camera import Camera
 from arm_learning.models.physics.fit import Fit
 from arm_learning.models.physics.two_link import TwoLink
@@ -20,7 +20,15 @@ _FIXED = {
 }
 
 
-def describe(fit: Fit) -> dict[str, Any]:
+def too_few_poses(poses: int, joints: int, dims: int) -> dict[str, Any]:
+    fewest = 4 if joints == dims == 2 else undetermined.fewest_poses(joints, dims)
+    return {
+        "too_few_poses": f"{joints} joints in {dims} dimensions need at least {fewest} distinct "
+        f"poses, with the hand moving between them, and there are {poses}"
+    }
+
+
+def describe(fit: Fit, limits: Array) -> dict[str, Any]:
     """The quantities that the samples determine, and their standard errors under the same names."""
     model, geometry = fit.model, fit.model.geometry
     measures = _joint_measures(fit)
@@ -43,7 +51,11 @@ def describe(fit: Fit) -> dict[str, Any]:
             "perspective": abs(camera.tilt),
             "radial_distortion": camera.barrel,
         }
+    described["undetermined_joints"] = undetermined.undetermined_joints(fit, limits)
     described["noise"] = fit.noise * model.scale
+    if fit.jitter.any():
+        described["stamp_jitter"] = float(fit.jitter[0] * fit.noise)
+        described["joint_jitter"] = (fit.jitter[1:] * fit.noise * model.wear.units).tolist()
     described["outlier_share"] = float(np.mean(fit.weights < 0.5))
     if model.detail > wear.Detail.IDEAL:
         described["uses_residual"] = model.detail == wear.Detail.RICH

@@ -6,7 +6,7 @@ import numpy as np
 
 from arm_learning.models.learner import Array
 from arm_learning.models.options import ModelOptions
-from arm_learning.models.physics import camera
+from arm_learning.models.physics import camera, robust
 from arm_learning.models.physics.fit import Fit
 from arm_learning.models.physics.geometry import Start, Work
 from arm_learning.models.physics.model import Model, geometry_class
@@ -24,10 +24,10 @@ def best_fit(
     limits: Array, options: ModelOptions, detail: Detail, rows: Rows, lag: float, held: Fit | None
 ) -> Work[Fit | None]:
     """The most probable of the fit `held`, which is of the same rows, and of fresh starts."""
-    angles, _, velocities, hands = columns(rows, len(limits))
-    spans = working_spans(limits, options.prismatic, angles)
-    angles = Wear(spans, options.prismatic, Detail.IDEAL).unwrapped(angles - lag * velocities)
+    spans, angles, hands = for_starting(limits, options, rows, lag)
     starts = yield from geometry_class(limits, options).starts(limits, options, angles, hands)
+    if _along_a_line(angles):  # Any linkage fits one stroke, so their contest would be wasted.
+        starts = starts[:1]
     if held and held.weights[-8:].mean() < 0.4 and len(rows) >= 16:
         newest = slice(len(rows) // 2, None)  # the arm may have changed before it was known
         geometry = geometry_class(limits, options)
@@ -38,17 +38,38 @@ def best_fit(
     # A tie goes to the fresh start, whose priors are centred on more samples.
     best, least = held, (yield from held.improbability()) + 1 if held else np.inf
     for start in starts:
-        model = Model(start.geometry, start.origin, start.scale, spans, options, detail)
-        values = np.zeros(model.size)
-        values[0], values[model.parts[1]] = lag, start.values
-        if start.geometry.planar:
-            values[model.parts[2]] = camera.IDENTITY
-        rival = Fit.unsolved(model, values, max(start.misfit, 0.003), rows)
-        yield from rival.settle(_ROUNDS)
+        rival = started(start, spans, options, detail, rows, lag)
+        yield from rival.settle(_ROUNDS, tolerance=2)
         cost = yield from rival.improbability()
         if cost < least:
             best, least = rival, cost
     return best
+
+
+def for_starting(
+    limits: Array, options: ModelOptions, rows: Rows, lag: float
+) -> tuple[Array, Array, Array]:
+    """The joints' working spans, their angles with no lag and no jumps, and the hands."""
+    angles, _, velocities, hands = columns(rows, len(limits))
+    spans = working_spans(limits, options.prismatic, angles)
+    wear = Wear(spans, options.prismatic, Detail.IDEAL)
+    return spans, wear.unwrapped(angles - lag * velocities), hands
+
+
+def started(
+    start: Start, spans: Array, options: ModelOptions, detail: Detail, rows: Rows, lag: float
+) -> Fit:
+    model = Model(start.geometry, start.origin, start.scale, spans, options, detail)
+    values = np.zeros(model.size)
+    values[0], values[model.parts[1]] = lag, start.values
+    if start.geometry.planar:
+        values[model.parts[2]] = camera.IDENTITY
+    return Fit.unsolved(model, values, max(start.misfit, robust.USUAL_NOISE), rows)
+
+
+def _along_a_line(angles: Array) -> bool:
+    spreads = np.linalg.svd(angles - angles.mean(axis=0), compute_uv=False)
+    return len(spreads) == 2 and spreads[1] < 0.05 * spreads[0]
 
 
 def is_healthy(fit: Fit) -> bool:
@@ -63,6 +84,7 @@ def _nothing_new(held: Fit, start: Start, spans: Array) -> bool:
         and moved < 0.25 * start.scale
         and np.abs(spans - model.wear.spans).max() < 1
         and is_healthy(held)
+        and model.detail < Detail.RICH  # or it may be covering for a poor start
     )
 
 

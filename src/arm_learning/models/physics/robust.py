@@ -11,7 +11,7 @@ from arm_learning.models.learner import Array
 USUAL_NOISE = 0.003
 LEAST_NOISE = 1e-5  # keeps the equations well conditioned under a noise-free tracker
 # The logarithm of a learned spread has a Student-t prior about its first guess.
-_LOG_RANGE, _LOG_FREEDOM = 1.2, 3.0
+_LOG_RANGE, _LOG_FREEDOM = 1.5, 3.0
 _WILD_SHARE = 0.03
 _WILD_RANGE = 3.5  # a wild detection falls anywhere in a box of this side
 

@@ -1,8 +1,11 @@
 """Samples as rows of one array, and the thinning of those taken at rest."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
+from arm_learning.models.checks import restored, restored_size
 from arm_learning.models.learner import Array, State, Vector
 
 #: One sample a row: angles, directions, velocities and then the hand.
@@ -10,6 +13,7 @@ Rows = Array
 
 _RESTING_SHARE = 0.01  # of a joint's range
 _SAMPLES_A_REST = 4
+_NOWHERE = 1e100
 
 
 def columns(rows: Rows, joints: int) -> tuple[Array, Array, Array, Array]:
@@ -53,15 +57,15 @@ class RestFilter:
     """
 
     def __init__(self, limits: Array) -> None:
-        self._radii: list[float] = (_RESTING_SHARE * np.ptp(limits, axis=1)).tolist()
-        self._place = [np.inf] * len(limits)
+        self._radii = _RESTING_SHARE * np.ptp(limits, axis=1)
+        self._radius = float(self._radii.min()) * math.sqrt(len(limits))
+        self._place: Vector = [_NOWHERE] * len(limits)
         self._count = 0
 
     def admits(self, angles: Vector) -> bool:
-        for angle, place, radius in zip(angles, self._place, self._radii):  # noqa: B905 - hot path
-            if not -radius < angle - place < radius:
-                self._place, self._count = list(angles), 1
-                return True
+        if math.dist(angles, self._place) > self._radius:
+            self._place, self._count = angles[:], 1
+            return True
         self._count = count = self._count + 1
         if count < 16:  # The mean of the first few, so that jitter seldom gets out of the radius.
             self._place = [p + (a - p) / count for a, p in zip(angles, self._place, strict=True)]
@@ -69,19 +73,19 @@ class RestFilter:
 
     def renew(self) -> None:
         """Admit the present place again: it no longer looks as it did."""
-        self._place = [np.inf] * len(self._place)
+        self._place = [_NOWHERE] * len(self._place)
 
     def admits_many(self, angles: Array) -> NDArray[np.bool_]:
         """For a table: no small cell of poses gives far more rows than is typical."""
-        cells = np.floor((angles - angles[0]) / (3 * np.array(self._radii)) + 0.5)
+        cells = np.floor((angles - angles[0]) / (3 * self._radii) + 0.5)
         keys = cells @ np.random.default_rng(0).random(angles.shape[1])
         _, cell_of, counts = np.unique(keys, return_inverse=True, return_counts=True)
         most = 4 * max(_SAMPLES_A_REST, float(np.median(counts)))
         return np.random.default_rng(0).random(len(angles)) * counts[cell_of] < most
 
     def state(self) -> State:
-        return {"place": np.nan_to_num(self._place, posinf=1e300), "count": self._count}
+        return {"place": np.array(self._place), "count": self._count}
 
     def restore(self, state: State) -> None:
-        self._place = np.reshape(state["place"], len(self._radii)).tolist()
-        self._count = int(state["count"])
+        self._place = restored(state["place"], self._radii.shape).tolist()
+        self._count = int(restored_size(state["count"]))

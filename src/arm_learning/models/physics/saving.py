@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from arm_learning.models.checks import restored
 from arm_learning.models.learner import Array, State
 from arm_learning.models.options import ModelOptions
 from arm_learning.models.physics.fit import Fit
@@ -11,7 +12,6 @@ from arm_learning.models.physics.prior import Prior
 
 
 def fit_state(fit: Fit) -> State:
-    """The arrays are shared, since a fit never writes to them."""
     return {
         "model": fit.model.state(),
         "values": fit.values,
@@ -56,11 +56,7 @@ def fit_from_state(limits: Array, options: ModelOptions, state: State) -> Fit:
 
 
 def checked(numbers: object, *shape: int) -> Array:
-    """A finite array of this shape, or a ValueError."""
-    array = np.array(numbers, dtype=float, order="C").reshape(shape)
-    if not np.isfinite(array).all():
-        raise ValueError("a number is not finite")
-    return array
+    return np.ascontiguousarray(restored(numbers, shape))
 
 
 def _summary(state: State, size: int) -> Summary:

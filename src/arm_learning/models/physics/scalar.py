@@ -3,6 +3,7 @@
 import math
 from cmath import phase, rect
 from collections.abc import Callable
+from math import pi, tau
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from arm_learning.models.learner import Array, Vector
 from arm_learning.models.physics import wear
 from arm_learning.models.physics.camera import Camera, as_complex
 from arm_learning.models.physics.model import Model
-from arm_learning.models.physics.two_link import TwoLink, sag, sag_slope
+from arm_learning.models.physics.two_link import TwoLink, sag
 
 _NO_DIRECTION = (0.0, 0.0)
 
@@ -32,6 +33,19 @@ class ScalarTwoLink:
             for joint in zip(terms, *spans, model.wear.wraps_at.tolist(), strict=True)
         ]
         self._residual = _residual_function(model, rest)
+        upper, fore, shoulder_sag, elbow_sag = self._links
+        wobbles = model.wear.table(worn)[wear.SQUARE :].ravel().tolist()
+        self._is_worn = math.hypot(*wobbles, abs(shoulder_sag), abs(elbow_sag)) > 1.5e-3
+        self._gives = shoulder_sag.conjugate(), elbow_sag.conjugate()
+        # Each joint's reading, as a sum of the upper arm's heading and the elbow's bend.
+        first, second = self._joints
+        to_joints = np.linalg.inv([[1, 0], [-1, 1]] @ geometry.rates.reshape(2, 2))
+        zeros = to_joints @ (-phase(upper), phase(upper) - phase(fore))
+        self._closed_form = (abs(upper), abs(fore), *to_joints.ravel().tolist())
+        self._readings = (
+            (zeros[0].item() - first.middle + math.pi, 1 / first.gain, first.centre),
+            (zeros[1].item() - second.middle + math.pi, 1 / second.gain, second.centre),
+        )
 
     def hand(self, a: float, b: float, direction: Vector | None) -> complex:
         side_a, side_b = direction or _NO_DIRECTION
@@ -57,15 +71,20 @@ class ScalarTwoLink:
         if self._residual:
             more = self._residual(first.centred(a), second.centred(b))
             shoulder, elbow = shoulder + more[3].real, elbow + more[3].imag
-        upper, fore, shoulder_sag, elbow_sag = self._links
+        upper, fore, _, _ = self._links
+        shoulder_give, elbow_give = self._gives
         r11, r12, r21, r22 = self._rates
         upper_arm = upper * rect(1.0, r11 * shoulder + r12 * elbow)
         forearm = fore * rect(1.0, r21 * shoulder + r22 * elbow)
         rigid = upper_arm + forearm
-        point = rigid + sag(rigid, shoulder_sag) + sag(forearm, elbow_sag)
-        by_upper, by_fore = 1j * upper_arm, 1j * forearm
-        by_upper += sag_slope(rigid, shoulder_sag, by_upper)
-        by_fore += sag_slope(rigid, shoulder_sag, by_fore) + sag_slope(forearm, elbow_sag, by_fore)
+        # `sag` and `sag_slope`, written out: calls would cost more than their arithmetic.
+        upper_load, fore_load = upper_arm * shoulder_give, forearm * shoulder_give
+        elbow_load, droop = forearm * elbow_give, upper_load.real + fore_load.real
+        upper_arm *= 1 + 1j * droop
+        drooped = forearm * (1 + 1j * (droop + elbow_load.real))
+        point = upper_arm + drooped
+        by_upper = 1j * (upper_arm - rigid * upper_load.imag)
+        by_fore = 1j * (drooped - rigid * fore_load.imag - forearm * elbow_load.imag)
         by_shoulder, by_elbow = r11 * by_upper + r21 * by_fore, r12 * by_upper + r22 * by_fore
         by_a, by_b = by_shoulder * slope_a, by_elbow * slope_b
         if self._residual:
@@ -92,44 +111,66 @@ class ScalarTwoLink:
 
     def guess_pair(self, x: float, y: float) -> list[Vector] | None:
         """Both elbow branches, ignoring sag and encoder error."""
-        upper, fore = self._links[:2]
+        near, far = self._closed_form[:2]
         try:
             point = self._camera.unproject((complex(x, y) - self._origin) / self._scale, 2)
-            near, far = abs(upper), abs(fore)
             cosine = (abs(point) ** 2 - near * near - far * far) / (2 * near * far)
             bend = math.acos(1.0 if cosine > 1 else cosine if cosine > -1 else -1.0)
-            lead = phase(near + rect(far, bend))
-            heading = phase(point / upper)
-            to_readings = self._to_readings
-            return [to_readings(heading - lead, bend), to_readings(heading + lead, -bend)]
+            return self._to_readings(phase(point), phase(near + rect(far, bend)), bend)
         except (ArithmeticError, ValueError):
             return None
 
     def guess(self, targets: Array) -> Array:
         """`guess_pair` for many targets: (2, targets, 2)."""
-        upper, fore = self._links[:2]
-        near, far = abs(upper), abs(fore)
+        near, far = self._closed_form[:2]
         with np.errstate(all="ignore"):
             points = as_complex(self._model.to_plane(self._values, targets, rounds=2))
             cosines = (np.abs(points) ** 2 - near * near - far * far) / (2 * near * far)
-            bends = np.arccos(np.clip(cosines, -1, 1)) * [[1.0], [-1.0]]
-            headings = np.angle(points / upper) - np.angle(near + far * np.exp(1j * bends))
-            return np.nan_to_num(np.stack(self._to_readings(headings, bends), axis=-1))
+            bends = np.arccos(np.clip(cosines, -1, 1))
+            leads = np.angle(near + far * np.exp(1j * bends))
+            poses = self._to_readings(np.angle(points), leads, bends)
+            return np.nan_to_num(np.array(poses).transpose(0, 2, 1))
 
-    def _to_readings(self, heading, bend):  # type: ignore[no-untyped-def]
-        """Readings near the middle of the ranges that give this upper arm's heading and bend."""
-        r11, r12, r21, r22 = self._rates
+    def sharpen_pair(self, a: float, b: float, direction: Vector | None) -> Vector:
+        """A guess, with sag, encoder error and backlash taken off to first order."""
+        if not (self._is_worn or direction):
+            return a, b
         first, second = self._joints
-        fore_heading = heading + bend - phase(self._links[1] / self._links[0])
-        heading = heading - r11 * first.middle - r12 * second.middle
-        fore_heading = fore_heading - r21 * first.middle - r22 * second.middle
-        if r12:  # the elbow is listed first
-            b = ((heading + math.pi) % math.tau - math.pi) / r12
-            a = ((fore_heading - r22 * b + math.pi) % math.tau - math.pi) / r21
-        else:
-            a = ((heading + math.pi) % math.tau - math.pi) / r11
-            b = ((fore_heading - r21 * a + math.pi) % math.tau - math.pi) / r22
-        return first.centre + a / first.gain, second.centre + b / second.gain
+        side_a, side_b = direction or _NO_DIRECTION
+        shoulder = first.middle + first.gain * (a - first.centre)
+        elbow = second.middle + second.gain * (b - second.centre)
+        upper, fore, _, _ = self._links
+        shoulder_give, elbow_give = self._gives
+        r11, r12, r21, r22 = self._rates
+        _, _, a_by_heading, a_by_bend, b_by_heading, b_by_bend = self._closed_form
+        forearm = fore * rect(1.0, r21 * shoulder + r22 * elbow)
+        droop = ((upper * rect(1.0, r11 * shoulder + r12 * elbow) + forearm) * shoulder_give).real
+        bend = (forearm * elbow_give).real
+        a_error = first.angle(a, side_a) - shoulder + a_by_heading * droop + a_by_bend * bend
+        b_error = second.angle(b, side_b) - elbow + b_by_heading * droop + b_by_bend * bend
+        return a - a_error / first.gain, b - b_error / second.gain
+
+    def _to_readings(self, bearing, lead, bend):  # type: ignore[no-untyped-def]
+        """Each branch's readings, near the middle of the ranges. The hand is at `bearing` from the
+        shoulder, which is `lead` ahead of the upper arm.
+        """
+        _, _, a_by_heading, a_by_bend, b_by_heading, b_by_bend = self._closed_form
+        (a, a_scale, a_centre), (b, b_scale, b_centre) = self._readings
+        a, b = a + a_by_heading * bearing, b + b_by_heading * bearing
+        a_off, b_off = (
+            a_by_bend * bend - a_by_heading * lead,
+            b_by_bend * bend - b_by_heading * lead,
+        )
+        return [
+            (
+                a_centre + ((a + a_off) % tau - pi) * a_scale,
+                b_centre + ((b + b_off) % tau - pi) * b_scale,
+            ),
+            (
+                a_centre + ((a - a_off) % tau - pi) * a_scale,
+                b_centre + ((b - b_off) % tau - pi) * b_scale,
+            ),
+        ]
 
 
 class _Joint:
@@ -156,7 +197,9 @@ class _Joint:
         return t if -self._wraps_at <= t <= self._wraps_at else math.remainder(t, math.tau)
 
     def angle(self, reading: float, side: float) -> float:
-        t = self.centred(reading)
+        t = reading - self.centre
+        if not -self._wraps_at <= t <= self._wraps_at:
+            t = math.remainder(t, tau)
         c0, c1, c2, c3, backlash = self._cubic
         turn, ripple = rect(1.0, t), 0j
         for wave in self._waves:
@@ -164,8 +207,12 @@ class _Joint:
         return c0 + t * (c1 + t * (c2 + t * c3)) + ripple.real - backlash * side
 
     def linearise(self, reading: float, side: float) -> tuple[float, float]:
-        t = self.centred(reading)
+        t = reading - self.centre
+        if not -self._wraps_at <= t <= self._wraps_at:
+            t = math.remainder(t, tau)
         c0, c1, c2, c3, backlash = self._cubic
+        if not self._waves:
+            return c0 + t * c1, c1
         turn, ripple, weighted = rect(1.0, t), 0j, 0j
         for wave in self._waves:
             ripple = (ripple + wave) * turn

@@ -33,19 +33,12 @@ class Watch:
         """End any review, and accept the present fit."""
         self._before = self._verdict = None
 
-    def all_is_well(self) -> None:
-        """The fit predicts again."""
-        self._unexplained, self._lost = [], False
-
-    @property
-    def wariness(self) -> float:
-        """How much suspicion outlasts an inquiry. Early on, the next should come soon."""
-        return 0.6 if sum(map(len, self._unexplained)) < 6 else 0.01
-
-    def investigate(self, suspects: Rows) -> Work[bool]:
+    def investigate(self, suspects: Rows, is_new_run: bool) -> Work[bool]:
         """Look into a run of misses, which has not been learned. True if it now is."""
         fit = self._estimator.fit
         assert fit is not None
+        if is_new_run:
+            self._unexplained, self._lost = [], False
         if self._before is not None:
             if (yield from _share_missed(self._before, suspects)) < 0.3:
                 self._estimator.adopt(self._before.copy(), established=True)  # it has gone again

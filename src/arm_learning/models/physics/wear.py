@@ -51,9 +51,9 @@ class Wear:
         else:
             groups += [
                 Group("gain", joints, 0.03, adapts=True),
-                Group("backlash", joints, 0.003, adapts=True),
+                Group("backlash", joints, 0.004, adapts=True),
                 Group("bow", 2 * joints, 0.002, adapts=True),
-                Group("ripple", 4 * joints, 0.0015, adapts=True),
+                Group("ripple", 4 * joints, 0.002, adapts=True),
                 Group("third ripple", 2 * joints, 0.0004, adapts=True),
             ]
         for order, spread in _FINE_BANDS if detail == Detail.RICH else ():
