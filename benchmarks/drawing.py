@@ -12,7 +12,7 @@ RADIUS = 0.15 * REACH_PIXELS
 
 
 def blind_circle(seed: int, **loop_settings: float) -> tuple[Array, float]:
-    """Explore until ready, then draw in the dark. Gives each tick's true miss, and planning time."""
+    """Get ready, then draw in the dark. Gives each tick's true miss, and the time to plan."""
     sim = SimSettings(seed=seed, wear=1.0, camera_delay=0.12, stamp_error=-0.6, outliers=0.05)
     rig = Rig(sim, **loop_settings)
     check(rig.run_until(READY), "the arm gets ready")
@@ -39,18 +39,21 @@ def run(seed: int, quick: bool) -> list[Table]:
         circles = [blind_circle(each, max_speed=max_speed) for each in seeds]
         worst = [100 * misses.max() / REACH_PIXELS for misses, _ in circles]
         rms = [100 * np.sqrt(np.mean(misses**2)) / REACH_PIXELS for misses, _ in circles]
+        within = f"{sum(each <= 0.5 for each in worst)} of {len(seeds)}"
         planning = 1e3 * np.median([seconds for _, seconds in circles])
-        rows.append([max_speed, np.median(rms), np.median(worst), max(worst), planning])
+        rows.append([max_speed, np.median(rms), np.median(worst), max(worst), within, planning])
     note = (
-        f"{len(seeds)} worn arms, with a late camera and 5% wild detections, explore until `ready`; "
-        "then the lights go off, and each draws a circle whose radius is 15% of its reach. Errors "
-        "are the true hand's distance from the circle, in % of the reach. The target is 0.5%."
+        f"{len(seeds)} worn arms, with a late camera and 5% wild detections, explore until "
+        "`ready`; then the lights go off, and each draws a circle whose radius is 15% of its "
+        "reach. Errors are the true hand's distance from the circle, in % of the reach. The "
+        "target is 0.5%."
     )
     header = [
         "max_speed (rad/s)",
         "RMS",
         "furthest, median arm",
         "furthest, worst arm",
+        "on target",
         "plan (ms)",
     ]
     return [Table("A circle drawn blind", note, header, rows)]

@@ -114,10 +114,10 @@ def run(seed: int, quick: bool) -> list[Table]:
     rows = [_speed(seed, wear, method, 1 if quick else 7) for wear, method in cases]
     note = (
         "CPU µs a target, from a random `near`. Ours inverts the learned model, camera and wear "
-        "included, hits every target within 0.001 px and picks the nearest branch. The peers invert "
-        "the bare two-link arm at their default tolerances, `ik_LM` with its damping lowered to suit "
-        "it; they have solved a target if within 0.5% of the reach. Targets: 30× SciPy, 1× `ik_LM`, "
-        f"and 4× `ik_LM` for {_BATCH:,} at once."
+        "included, hits every target within 0.001 px and picks the nearest branch. The peers "
+        "invert the bare two-link arm at their default tolerances, `ik_LM` with its damping "
+        "lowered to suit it; they have solved a target if within 0.5% of the reach. Targets: 30× "
+        f"SciPy, 1× `ik_LM`, and 4× `ik_LM` for {_BATCH:,} at once."
     )
     header = ["model", "one", "at once", "SciPy", "solved", "× SciPy", "`ik_LM`", "solved"]
     header += ["one, × `ik_LM`", "at once, × `ik_LM`"]

@@ -181,10 +181,10 @@ def _peers(trials: list[Trial]) -> Table:
             [label, name, *errors, seconds * 1e6, their_seconds * 1e6, their_seconds / seconds]
         )
     note = (
-        f"The same samples; medians of {len(trials)} arms. The target is half the peer's error or, "
-        "at the same optimum, twice its speed. Peers get our features ready-made, scaled hands, and "
-        "the best of several step sizes or neighbour counts, chosen on the test poses. The "
-        "neighbours' time is one refit. A peer that is not installed has no row."
+        f"The same samples; medians of {len(trials)} arms. The target is half the peer's error "
+        "or, at the same optimum, twice its speed. Peers get our features ready-made, scaled "
+        "hands, and the best of several step sizes or neighbour counts, chosen on the test "
+        "poses. The neighbours' time is one refit. A peer that is not installed has no row."
     )
     header = ["method", "peer", "px", "peer's px", "× better", "µs a sample", "peer's", "× faster"]
     return Table("Each method against its usual peer", note, header, rows)
@@ -206,9 +206,9 @@ def _trig_speed(trial: Trial, rounds: int) -> Table:
         ours, peer = (seconds[name] / SAMPLES * 1e6 for name in ("ours", "peer"))
         rows.append([label, ours, peer, peer / ours])
     note = (
-        f"CPU time a sample through `ArmModel`, with {seen.shape[1]} features and two outputs. Ours "
-        "includes input checks, features and the screen for wild samples; padasip gets its features "
-        "ready-made. The target for `learn` is 5×."
+        f"CPU time a sample through `ArmModel`, with {seen.shape[1]} features and two outputs. "
+        "Ours includes input checks, features and the screen for wild samples; padasip gets its "
+        "features ready-made. The target for `learn` is 5×."
     )
     return Table("`trig` against padasip's RLS", note, ["call", "µs", "padasip", "× faster"], rows)
 

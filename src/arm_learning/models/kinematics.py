@@ -11,11 +11,13 @@ from numpy.typing import ArrayLike
 
 from arm_learning.errors import InputError
 from arm_learning.models.checks import LARGEST, as_limits, as_rows, finite_row, finite_rows
+from arm_learning.models.coupling import Coupling
 from arm_learning.models.direction import DirectionTracker
 from arm_learning.models.inverse.search import Search, Solution
 from arm_learning.models.learner import Array, State
 from arm_learning.models.options import ModelOptions
 from arm_learning.models.registry import make_learner
+from arm_learning.models.table_units import TableUnits, check_known_length
 
 __all__ = ["Kinematics", "Solution"]
 
@@ -62,6 +64,9 @@ class Kinematics:
                 f"prismatic names joint {max(self.options.prismatic)}, "
                 f"but there are only {self._joints}"
             )
+        Coupling.parse(self.options.coupled, self._joints)
+        if self.options.known_length:
+            check_known_length(self.options, self._joints)
         self.learner = make_learner(self.limits, self.options)
         self._travel = DirectionTracker(self.limits)
         self._middle = [0.0] * self._joints
@@ -163,6 +168,21 @@ class Kinematics:
     def parameters(self) -> dict[str, Any]:
         """What was learned, for people, as JSON values."""
         return self.learner.parameters()
+
+    def table_units(
+        self, known_length: float | None = None, known_link: int | None = None
+    ) -> TableUnits | None:
+        """Hands to millimetres on the table and back, by the model as it is now; None with none.
+
+        The length (mm) and its link are by default those of the options.
+        """
+        given = {"known_length": known_length, "known_link": known_link}
+        changes: dict[str, Any] = {k: value for k, value in given.items() if value is not None}
+        options = dataclasses.replace(self.options, **changes)
+        if not options.known_length:
+            raise InputError("millimetres need known_length: the true length of one link")
+        check_known_length(options, self._joints)
+        return TableUnits.of(self.learner, options.known_length, options.known_link)
 
     def state(self) -> State:
         """A copy of all that `from_state` needs to go on learning."""

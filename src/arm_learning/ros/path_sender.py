@@ -4,6 +4,7 @@ import math
 import os
 import time
 from collections.abc import Callable
+from typing import Any
 
 from geometry_msgs.msg import Point, PointStamped, PoseStamped
 from nav_msgs.msg import Path
@@ -84,7 +85,7 @@ class _Sender:
         ]
         node.create_subscription(PointStamped, f"{prefix}/predicted_hand", self._on_hand, INPUT_QOS)
         self._paths = node.create_publisher(Path, f"{prefix}/path", OUTPUT_QOS)
-        self._enable = node.create_client(SetBool, f"{prefix}/{learner}/enable")
+        self._enable: Any = node.create_client(SetBool, f"{prefix}/{learner}/enable")
 
     def _on_hand(self, message: PointStamped) -> None:
         self.hand = [message.point.x, message.point.y, message.point.z]
