@@ -52,7 +52,7 @@ class Structure(NamedTuple):
         moves = np.eye(width)[-dims:]
         axes, flaws = [], []
         for shaft in range(count):
-            own = _shaft_freedoms(self.twists[shaft], self.kinds[shaft], self.spans[shaft], dims)
+            own = shaft_freedoms(self.twists[shaft], self.kinds[shaft], self.spans[shaft], dims)
             axes += [(shaft + 1, row) for row in own[0]]
             flaws += [(shaft + 1, row) for row in own[1]]
         base = [(0, row) for row in np.eye(width)] if dims == space.DIMS else []
@@ -110,7 +110,7 @@ def exact_twists(twists: Array, kinds: Array) -> Array:
     return exact if twists.shape[1] == space.WIDTH else exact[:, 2:5]
 
 
-def _shaft_freedoms(twist: Array, kind: Kind, span: float, dims: int) -> tuple[Array, Array]:
+def shaft_freedoms(twist: Array, kind: Kind, span: float, dims: int) -> tuple[Array, Array]:
     """Changes to a twist that keep its kind, and those that only a flawed joint would show."""
     eye, none = np.eye(len(twist)), np.empty((0, len(twist)))
     spins, moves = eye[:-dims], eye[-dims:]
