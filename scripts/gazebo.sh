@@ -25,8 +25,13 @@ export PYTHONNOUSERSITE=1
 
 # With an older sqlite, Gazebo's physics and sensor plugins fail to load.
 packages=(python=3.11 pip gz-sim9 gz-transport14-python gz-msgs11-python "sqlite>=3.50")
-# Where the system has no OpenGL driver, Mesa renders in software.
-compgen -G "/usr/share/glvnd/egl_vendor.d/*.json" >/dev/null || packages+=(mesa-llvmpipe)
+# With no GPU, or no driver for it, a Mesa of our own renders in software.
+exists() { compgen -G "$1" >/dev/null; }
+if ! { exists "/dev/dri/*" || exists "/dev/nvidia*" || exists /dev/dxg; } ||
+    ! exists "/usr/share/glvnd/egl_vendor.d/*.json"; then
+    packages+=(mesa-llvmpipe)
+    export __EGL_VENDOR_LIBRARY_DIRS=$prefix/share/glvnd/egl_vendor.d
+fi
 
 # Each step leaves a stamp when it is complete, so an interrupted one is done again.
 if [ "$(cat "$prefix/.packages" 2>/dev/null)" != "$prefix ${packages[*]}" ]; then

@@ -57,10 +57,8 @@ class GazeboStage:
             raise InputError(problem)
         for child in (self._server, self._bridge):
             if ending := child.ending():
-                last_words = "".join(
-                    f"\n  {line[:200]}" for line in child.output().splitlines()[-5:]
-                )
-                raise InputError(f"{child.name} {ending}{last_words}")
+                last_words = [line[:200] for line in child.output().splitlines()[-5:]]
+                raise InputError("\n  ".join([f"{child.name} {ending}", *last_words]))
 
     def wait_until_seen(self, spinner: Spinner) -> None:
         def seen() -> bool:
@@ -98,7 +96,11 @@ def gazebo_stage(spinner: Spinner, namespace: str, seed: int) -> Iterator[Gazebo
             start("Gazebo's window", gazebo.window_command(), gazebo.environment())
         stage = GazeboStage(spinner, namespace, server, bridge)
         stage.wait_until_seen(spinner)
-        yield stage
+        try:
+            yield stage
+        finally:
+            if not (server.ending() or bridge.ending()):
+                spinner.wind_down()  # while there is still a clock to brake by
 
 
 def _bridge_command(namespace: str) -> list[str]:

@@ -25,14 +25,14 @@ class GzBridgeNode(ConfiguredNode[BridgeSettings]):
         topics = read_bridged_topics(path)
         transport, self._messages = find_bindings()
         self._gazebo = importlib.import_module(transport).Node()
-        self._publishing, self._open = threading.Lock(), False
+        self._publishing, self._parked = threading.Lock(), threading.Event()
+        self._closed = False
         try:
             for topic in topics:
                 self._bridge(topic)
         except (InputError, InvalidTopicNameException) as error:
             self.close()
             raise InputError(f"cannot bridge {topic.gz_topic_name}: {error}") from error
-        self._open = True
 
     def _bridge(self, topic: BridgedTopic) -> None:
         ros_type, gz_name, direction, convert = conversion_for(topic)
@@ -54,18 +54,25 @@ class GzBridgeNode(ConfiguredNode[BridgeSettings]):
 
             def forward(message: Any) -> None:
                 with self._publishing:
-                    if self._open and (not topic.lazy or to_ros.get_subscription_count()):
+                    if not self._closed and (not topic.lazy or to_ros.get_subscription_count()):
                         to_ros.publish(convert(message))
+                if self._closed:
+                    self._parked.set()
+                    threading.Event().wait()
 
             accepted = self._gazebo.subscribe(gz_type, topic.gz_topic_name, forward)
         if not accepted:
             raise InputError("Gazebo does not accept that topic name")
 
     def close(self) -> None:
+        """Park Gazebo's thread for good, so use this only on the way out of the process.
+
+        Unsubscribing while a message comes in can deadlock on the GIL, and a message that comes
+        while Python exits aborts the process.
+        """
         with self._publishing:
-            self._open = False
-        for name in self._gazebo.subscribed_topics():
-            self._gazebo.unsubscribe(name)
+            self._closed = True
+        self._parked.wait(0.5)
 
 
 def main() -> int:

@@ -173,7 +173,7 @@ class TrackerNode(ConfiguredNode[TrackerSettings]):
         level, message = (WARN, self._feed.silence) if silent else self._verdict
         counts = {key: self.counts[key] for key in ("images", "seen", "skipped", "refused")}
         self.report(level, message, counts)
-        if message != self.status and self.enabled:
+        if message not in (self.status, "starting") and self.enabled:
             self.status = message
             if level == OK:
                 self.get_logger().info(message)
