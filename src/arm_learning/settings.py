@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 import difflib
-import math
 import numbers
 import typing
 from collections.abc import Iterable, Mapping
@@ -46,9 +45,9 @@ class Spec:
         accepted = {int: numbers.Integral, float: numbers.Real}.get(self.kind, self.kind)
         if not isinstance(value, accepted) or isinstance(value, bool) != (self.kind is bool):
             raise InputError(f"{self.name} must be {_KIND_NAMES[self.kind]}, not {value!r}")
+        if self.kind in (int, float) and not abs(value) < 2**63:
+            raise InputError(f"{self.name} must be finite and under 9e18, not {value!s:.20}")
         value = self.kind(value)
-        if self.kind is float and not math.isfinite(value):
-            raise InputError(f"{self.name} must be finite, not {value}")
         unit = f" {self.unit}".rstrip()
         if self.low is not None and value < self.low:
             raise InputError(f"{self.name} is {value}, but must be at least {self.low:g}{unit}")

@@ -6,7 +6,7 @@ from collections.abc import Generator
 from statistics import median
 
 from arm_learning.control.joint_history import KEPT_SECONDS, JointHistory
-from arm_learning.control.offset_search import search_offset
+from arm_learning.control.offset_search import refine_offset, search_offset
 from arm_learning.control.sightings import Frame
 
 MAX_OFFSET = 2.0  # s
@@ -15,9 +15,12 @@ _LONGEST_DELAY, _SHORTEST_DELAY = MAX_OFFSET + 0.2, -0.25
 _OFFSET_SLACK = 0.6  # s: the stamps' disagreement also holds the camera's delay
 # How far a frame's age on arrival may stray before its driver is taken to have restarted.
 _STRAY, _STRAY_AFTER_SILENCE, _STRAY_FOR = 0.08, 0.015, 0.7
-_SEARCH_EVERY = 0.4  # s
+_SEARCH_EVERY, _REFINE_EVERY = 0.4, 4.0  # s
+_REFINEMENTS = 3
 _MOST_SHIFT = 0.1  # s from what the search found: a young model's lag can be wild
 _WALL_CLOCK = 1e9  # s: simulated clocks start at 0
+
+_Search = Generator[None, None, float | None]
 
 
 class CameraClock:
@@ -32,7 +35,8 @@ class CameraClock:
         self._allowed_stray = _STRAY
         self._last_arrival = -math.inf
         self._joint_restarts = 0
-        self._search: Generator[None, None, float | None] | None = None
+        self._search: _Search | None = None
+        self._refinements = _REFINEMENTS
         self._searched_to = -math.inf
         self._found = 0.0
         self.offset: float | None = None
@@ -52,7 +56,7 @@ class CameraClock:
         admitted, self._strays, self._allowed_stray = self._strays, [], _STRAY
         self._ages.extend(each.arrival - each.stamp for each in admitted)
         self._age = median(self._ages)
-        if self.offset is None:
+        if self._refinements:
             self._frames.extend(admitted)
         return admitted
 
@@ -61,7 +65,12 @@ class CameraClock:
         self._frames.clear()
         self._ages.clear()
         self.offset = self._search = None
-        self._searched_to = -math.inf
+        self._searched_to, self._refinements = -math.inf, _REFINEMENTS
+
+    def leave_to_model(self) -> None:
+        """A model that learns the remaining lag does it better: refine the offset no further."""
+        self._search, self._refinements = None, 0
+        self._frames.clear()
 
     def shift(self, lag: float) -> float:
         """Pair frames earlier by `lag`, or by as much of it as is credible. Returns how much."""
@@ -104,24 +113,33 @@ class CameraClock:
 
     def search(self, noise: float, eager: bool = False) -> bool:
         """Do a slice of the search for the offset, if one is due. Returns whether it did."""
+        self._search = self._search or self._next_search(noise, eager)
         if self._search is None:
-            if self.offset is not None or not self._frames:
-                return False
-            newest = self._joints.stamp
-            if newest - self._searched_to < (1e-9 if eager else _SEARCH_EVERY):
-                return False
-            since, self._searched_to = self._searched_to, newest
-            if self._joints.was_still(since - _LONGEST_DELAY, newest):
-                return False
-            earliest, latest = self.candidates
-            first = newest - KEPT_SECONDS - earliest
-            frames = [frame for frame in self._frames if first < frame.stamp < newest - latest]
-            if not frames:
-                return False
-            self._search = search_offset(frames, self._joints.arrays(), earliest, latest, noise)
+            return False
         try:
             next(self._search)
         except StopIteration as finished:
-            self.offset, self._search = finished.value, None
-            self._found = self.offset or 0.0
+            self._search = None
+            if finished.value is not None:
+                self.offset = self._found = finished.value
         return True
+
+    def _next_search(self, noise: float, eager: bool) -> _Search | None:
+        if not self._frames or not self._refinements or self._joints.stamp == -math.inf:
+            return None
+        newest, since = self._joints.stamp, self._searched_to
+        pause = _SEARCH_EVERY if self.offset is None else _REFINE_EVERY
+        if newest - since < (1e-9 if eager else pause):
+            return None
+        self._searched_to = newest
+        if self._joints.was_still(since - _LONGEST_DELAY, newest):
+            return None
+        earliest, latest = self.candidates
+        first = newest - KEPT_SECONDS - earliest
+        frames = [frame for frame in self._frames if first < frame.stamp < newest - latest]
+        if not frames:
+            return None
+        if self.offset is None:
+            return search_offset(frames, self._joints.arrays(), earliest, latest, noise)
+        self._refinements -= 1
+        return refine_offset(frames, self._joints.arrays(), self.offset, noise)

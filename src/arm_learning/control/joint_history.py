@@ -60,7 +60,7 @@ class _Track:
         return angles[after - 1] + share * step, self.sides[after - (share < 0.5)]
 
     def between(self, start: float, end: float) -> list[float]:
-        first = max(bisect_left(self.times, start) - 1, 0)
+        first = max(bisect_left(self.times, min(start, end)) - 1, 0)
         return self.angles[first : bisect_left(self.times, end) + 1]
 
 

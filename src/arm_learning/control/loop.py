@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +11,12 @@ from arm_learning.control.events import Event, Notice
 from arm_learning.control.exploring import Explorer, LostSight
 from arm_learning.control.following import FollowWatch
 from arm_learning.control.free_space import FreeSpace
+from arm_learning.control.health import InputHealth, Topics
 from arm_learning.control.loop_settings import LoopSettings
 from arm_learning.control.motion import Stream, Task
 from arm_learning.control.pairing import Pairing
 from arm_learning.control.reaching import describe
 from arm_learning.control.readiness import Accuracy
-from arm_learning.control.stamps import STALE_SECONDS
 from arm_learning.control.study import Study
 from arm_learning.errors import InputError
 from arm_learning.models.kinematics import Kinematics
@@ -31,14 +30,8 @@ WAITING, EXPLORING, READY, REACHING, HOLDING = (
     "holding",
 )
 _SHORTEST_TICK = 0.002  # s
+_STRAGGLERS = 0.3  # s in which messages from before a reset of time may still arrive
 _LOOK_FIRST = 0.3  # s of both streams before anything moves
-
-
-class Topics(NamedTuple):
-    """What the inputs are called in reasons."""
-
-    joints: str = "joint_states"
-    hand: str = "hand_position"
 
 
 class Loop:
@@ -55,9 +48,9 @@ class Loop:
         topics: Topics | None = None,
     ) -> None:
         self.settings = settings
-        self.topics = topics or Topics()
         self.drops: Counter[str] = Counter()
         self.pairing = Pairing(settings, settings.dims, self.drops)
+        self.health = InputHealth(self.pairing, topics or Topics())
         self.enabled = settings.autostart
         self.state, self.reason = WAITING, "starting"
         self.stream: Stream | None = None
@@ -74,7 +67,8 @@ class Loop:
         #: Why the arm holds until the user asks it to explore.
         self.halted: str | None = None
         self._has_moved = False
-        self._now = -math.inf
+        self._account = ""  # of the last change; it sharpens as the arm moves
+        self._now = self._deaf_until = -math.inf
         self._unhindered_since = math.inf
         self._begin_study(model)
         self.study.readiness.accuracy = accuracy
@@ -107,8 +101,7 @@ class Loop:
 
     def on_joints(self, now: float, stamp: float, names: Sequence[str], angles: Vector) -> bool:
         """Returns whether the message gave a new pose."""
-        self._advance(now)
-        if not self.pairing.joints.add(now, stamp, names, angles):
+        if not self._advance(now) or not self.pairing.joints.add(now, stamp, names, angles):
             return False
         watched = self.stream and self.settings.encoders and self.state != HOLDING
         if watched and (problem := self._watch.problem(now, self.pairing.joints.pose or angles)):
@@ -116,8 +109,8 @@ class Loop:
         return True
 
     def on_hand(self, now: float, stamp: float, position: Vector) -> None:
-        self._advance(now)
-        self.pairing.add_hand(now, stamp, position)
+        if self._advance(now):
+            self.pairing.add_hand(now, stamp, position)
 
     def on_target(self, now: float, target: Vector) -> str | None:
         """Start reaching. Returns why not, if the target is refused; nothing changes then."""
@@ -125,7 +118,7 @@ class Loop:
         try:
             self._begin(now, self._errands(point, (READY, REACHING)).reach(point))
         except InputError as error:
-            return self._warn(now, f"target {describe(point)} refused: {error}")
+            return self.warn(now, f"target {describe(point)} refused: {error}")
         return None
 
     def on_path(self, now: float, points: Sequence[Vector]) -> str | None:
@@ -134,7 +127,7 @@ class Loop:
         try:
             self._begin(now, self._errands(path, (READY,)).follow(path))
         except InputError as error:
-            return self._warn(now, f"path refused: {error}")
+            return self.warn(now, f"path refused: {error}")
         return None
 
     def _errands(self, points: Array, states: tuple[str, ...]) -> Errands:
@@ -180,17 +173,20 @@ class Loop:
 
     def work(self) -> bool:
         """Do one short piece of learning. Returns whether there was any to do."""
-        worked = not self._clock_problem() and self.study.work()
+        worked = not self.health.clocks() and self.study.work()
         if self.study.blocked and not self.halted:
             self._halt(self._now, self.study.blocked)
-        if alarm := self.model.learner.alarm:
-            self.model.learner.alarm = None
+        learner = self.model.learner
+        if alarm := learner.alarm:
+            learner.alarm, self._account = None, alarm.message
             self.changes += 1
             self.study.doubt()
             if self.settings.autostart or self.state == EXPLORING:
-                self._warn(self._now, alarm.message)
+                self.warn(self._now, alarm.message)
             else:
                 self._halt(self._now, alarm.message)
+        elif self._account and learner.change and learner.change.message != self._account:
+            self._account = self.warn(self._now, learner.change.message)
         return worked
 
     def tick(self, now: float) -> list[float] | None:
@@ -228,14 +224,17 @@ class Loop:
             if self.state == EXPLORING:
                 self._halt(now, str(error))
 
-    def _advance(self, now: float) -> None:
+    def _advance(self, now: float) -> bool:
+        """Note the time. Returns whether messages that arrive now belong to it."""
         if now < self._now - _SHORTEST_TICK:
-            self._warn(now, "time went backward: starting again from the measured pose")
+            self.warn(now, "time went backward: starting again from the measured pose")
             self.pairing.clear()
             self.study.recent.clear()
             self._stop(now, "time went backward")
             self.stream, self._unhindered_since = None, math.inf
+            self._deaf_until = now + _STRAGGLERS
         self._now = now
+        return now >= self._deaf_until
 
     def _decide(self, now: float) -> None:
         ready = self.study.accuracy
@@ -264,48 +263,32 @@ class Loop:
 
     def _hindrance(self, now: float) -> str | None:
         """Why the arm may not move."""
-        joints = self.pairing.joints
+        health, ready = self.health, self.study.accuracy
         if not self.enabled:
-            return self.silence(now) or "not enabled: call ~/enable"
-        if joints.in_conflict(now):
-            return f"a second node publishes the same joints on {self.topics.joints}"
-        if self.halted or self.obstacle:
-            return self.obstacle or self.halted
-        if joints.pose is None or now - joints.arrival > STALE_SECONDS:
-            return joints.why_silent(self.topics.joints)
+            return "not enabled: call ~/enable"
+        if problem := self.obstacle or self.halted or health.joints(now):
+            return problem
         if self.stream is None:
-            if now - joints.last_jump < STALE_SECONDS:
-                return f"the readings on {self.topics.joints} jump"
-            if box := self._space.box_around(joints.pose):
+            if box := self._space.box_around(self.angles or []):
                 return f"the arm is inside keep_out box {box}: move it out by hand"
-        if self.study.accuracy:
+            if problem := health.starting_pose(now):
+                return problem
+        if ready:
             return None
         # A running sweep first goes back for the hand, in case it has only left the view.
         sweeping = self.state == EXPLORING and self._task is not None
-        return self._clock_problem() if sweeping else self.silence(now)
-
-    def silence(self, now: float) -> str | None:
-        """What is wrong with the inputs, whether or not the present state needs them."""
-        problems = []
-        if now - self.pairing.joints.arrival > STALE_SECONDS:
-            problems.append(self.pairing.joints.why_silent(self.topics.joints))
-        if not self.pairing.camera.sees(now):
-            problems.append(self.pairing.camera.why_silent(self.topics.hand))
-        return "; ".join(problems) or self._clock_problem()
-
-    def _clock_problem(self) -> str | None:
-        return self.pairing.clock.problem(*self.topics)
+        return health.clocks() if sweeping else health.everything(now)
 
     def _stop(self, now: float, why: str) -> None:
         if self._errand:
-            self._warn(now, f"{self._errand.kind} dropped: {why}")
+            self.warn(now, f"{self._errand.kind} dropped: {why}")
         self._task = self._errand = None
 
     def _halt(self, now: float, why: str) -> None:
         self.halted = f"{why}. Call ~/explore to go on"
-        self._warn(now, self.halted)
+        self.warn(now, self.halted)
         self._decide(now)
 
-    def _warn(self, now: float, text: str) -> str:
+    def warn(self, now: float, text: str) -> str:
         self._emit(Notice(now, text, warning=True))
         return text

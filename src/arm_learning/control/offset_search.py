@@ -37,15 +37,21 @@ def search_offset(
     best = int(np.argmin(costs))
     if best in (0, len(coarse) - 1) or not fit.drop_misfits(coarse[best]):
         return None
-    fine = coarse[best] + np.arange(-4, 5) * _FINE
-    fine_costs = yield from fit.costs(fine)
     away = np.abs(coarse - coarse[best]) > _PEAK_HALF_WIDTH
     if costs[away].min() - costs[best] < _CLEAR_PEAK:
         return None
-    peak = int(np.clip(np.argmin(fine_costs), 1, len(fine) - 2))
-    left, middle, right = fine_costs[peak - 1 : peak + 2]
-    shift = (left - right) / (2 * max(left - 2 * middle + right, 1e-9))
-    return float(fine[peak] + _FINE * np.clip(shift, -1, 1))
+    return (yield from fit.peak_near(coarse[best]))
+
+
+def refine_offset(
+    frames: Sequence[Frame], tracks: Tracks, offset: float, noise: float
+) -> Generator[None, None, float | None]:
+    """A better `offset`, from more motion than it was found with."""
+    stamps, hands = _around_motion(frames, noise)
+    if len(stamps) < _MOST_FRAMES:
+        return None
+    fit = _SmoothFit(stamps, hands, tracks, noise, offset)
+    return (yield from fit.peak_near(offset)) if fit.drop_misfits(offset) else None
 
 
 def _around_motion(frames: Sequence[Frame], noise: float) -> tuple[Array, Array]:
@@ -98,6 +104,14 @@ class _SmoothFit:
             if len(costs) % 4 == 0:
                 yield
         return np.array(costs)
+
+    def peak_near(self, offset: float) -> Generator[None, None, float]:
+        offsets = offset + np.arange(-5, 6) * _FINE
+        costs = yield from self.costs(offsets)
+        peak = int(np.clip(np.argmin(costs), 1, len(offsets) - 2))
+        left, middle, right = costs[peak - 1 : peak + 2]
+        shift = (left - right) / (2 * max(left - 2 * middle + right, 1e-9))
+        return float(offsets[peak] + _FINE * np.clip(shift, -1, 1))
 
     def drop_misfits(self, offset: float) -> bool:
         """Leave out frames that the others cannot predict. Returns whether the rest can be."""

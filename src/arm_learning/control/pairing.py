@@ -10,7 +10,7 @@ from arm_learning.control.joint_history import JointHistory
 from arm_learning.control.limits import ArmLimits
 from arm_learning.control.sightings import Frame, Sightings
 
-_MOST_WAITING = 3000
+_MOST_WAITING = 15_000  # frames: the joint history, at 700 Hz
 _SHORTEST_REST = 0.5  # s
 _FROZEN_TRAVEL = 0.01  # rad
 
@@ -33,6 +33,7 @@ class Pairing:
         self.clock = CameraClock(self.joints)
         self._waiting: deque[Frame] = deque()
         self._deferred: deque[Frame] = deque()
+        self._ready: deque[Sample] = deque()
         self._first_repeat: Sample | None = None
 
     @property
@@ -47,17 +48,19 @@ class Pairing:
 
     def _admit(self, frames: list[Frame]) -> None:
         for frame in frames:
-            knew_offset = self.clock.offset is not None
+            old_offset = self.clock.offset
             admitted = self.clock.admit(frame)
-            if knew_offset and self.clock.offset is None:
-                self._waiting.clear()  # stamped by the old clock
+            if old_offset is not None and self.clock.offset is None:
+                self._ready.extend(self._pair_waiting(old_offset))
             self._waiting.extend(admitted)
         while self.backlog > _MOST_WAITING:
             (self._deferred or self._waiting).popleft()
             self._drops["hand: never paired"] += 1
 
-    def next_sample(self) -> Sample | None:
-        """The oldest frame that can be paired by now."""
+    def next_sample(self, wait: float = 0.0) -> Sample | None:
+        """The oldest frame that can be paired by now, if it is at least `wait` seconds old."""
+        if self._ready:
+            return self._ready.popleft()
         offset = self.clock.offset
         if offset is not None and self._deferred:
             self._waiting.extendleft(reversed(self._deferred))
@@ -65,7 +68,7 @@ class Pairing:
         while self._waiting and self.joints.stamp > -math.inf:
             frame = self._waiting[0]
             earliest, latest = self.clock.candidates if offset is None else (offset, offset)
-            if not self.joints.brackets(frame.stamp + latest):
+            if not self.joints.brackets(frame.stamp + latest + wait):
                 return None
             self._waiting.popleft()
             if offset is None and not self._at_rest(frame.stamp + earliest, frame.stamp + latest):
@@ -73,6 +76,11 @@ class Pairing:
             elif sample := self._paired(frame, frame.stamp + latest):
                 return sample
         return None
+
+    def _pair_waiting(self, offset: float) -> list[Sample]:
+        """The camera's clock has changed: settle the frames that the old one stamped."""
+        frames, self._waiting = self._waiting, deque()
+        return [sample for frame in frames if (sample := self._paired(frame, frame.stamp + offset))]
 
     def _at_rest(self, start: float, end: float) -> bool:
         return end - self.joints.oldest > _SHORTEST_REST and self.joints.was_still(start, end)

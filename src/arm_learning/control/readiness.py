@@ -1,4 +1,4 @@
-"""Judges whether the error on poses not yet learned from is near the noise, over the whole range."""
+"""Judges whether the error on poses not yet learned from is near the noise, everywhere."""
 
 import math
 from collections import deque
@@ -126,7 +126,7 @@ class Readiness:
     def _noise(self, model: Kinematics, camera_noise: float, size: float) -> float:
         """The camera's noise; after long enough, also the arm's own, as the model has found it."""
         stated = model.learner.noise
-        # In a coarse stream, motion passes for noise; the model's residuals are then the better bound.
+        # In a coarse stream motion passes for noise, and the model's residuals bound it better.
         noise = min(camera_noise, 1.5 * stated, 5 * _COARSEST * size)
         if self._travel > _PATIENCE and stated > noise:
             noise = max(noise, min(stated, _COARSEST * size))

@@ -8,6 +8,9 @@ from arm_learning.control.loop_settings import LoopSettings
 from arm_learning.control.pairing import Pairing
 from arm_learning.errors import InputError
 
+# A recording is in no hurry: its frames wait for the best estimate of the clocks' offset.
+_HINDSIGHT = 12.0  # s
+
 #: Arrival time, stamp, joint names (None for a hand position) and values.
 Message = tuple[float, float, Sequence[str] | None, Sequence[float]]
 
@@ -19,19 +22,20 @@ def replay(
     pairing = Pairing(settings, settings.dims, Counter() if drops is None else drops)
     samples: list[Sample] = []
 
-    def catch_up(eager: bool) -> None:
-        while pairing.clock.search(pairing.camera.noise, eager):
+    def catch_up(ended: bool) -> None:
+        while pairing.clock.search(pairing.camera.noise, eager=ended):
             pass
-        samples.extend(iter(pairing.next_sample, None))
+        while sample := pairing.next_sample(0.0 if ended else _HINDSIGHT):
+            samples.append(sample)
 
     for arrival, stamp, names, values in messages:
         if names is not None:
             pairing.joints.add(arrival, stamp, names, values)
             continue
         pairing.add_hand(arrival, stamp, values)
-        catch_up(eager=False)
+        catch_up(ended=False)
     pairing.flush()
-    catch_up(eager=True)
+    catch_up(ended=True)
     if pairing.joints.pose is None:
         raise InputError(pairing.joints.why_silent("the joint topic"))
     if problem := pairing.clock.problem("the joint topic", "the hand topic"):

@@ -1,6 +1,7 @@
 """Cleans the camera's stream, and measures its noise, from the stream alone."""
 
 import math
+from bisect import bisect_right
 from collections import Counter, deque
 from collections.abc import Sequence
 from statistics import median
@@ -118,6 +119,6 @@ class Sightings:
         self._judged += 1
         if self._judged < 30 or self._judged % 10 == 0:
             # A wild frame spoils five windows, so trim before taking the median.
-            rough_limit = 5 * median(self._roughness)
-            kept = [x for x in self._roughness if x <= rough_limit]
+            ordered = sorted(self._roughness)
+            kept = ordered[: bisect_right(ordered, 14 * ordered[len(ordered) // 4])]
             self.noise = median(kept) / _MEDIAN_OF_A_NORMAL

@@ -111,8 +111,10 @@ class Study:
     def _absorb_lag(self) -> None:
         """Move what the model has learned of the clocks' offset into the pairing."""
         clock, lag = self._pairing.clock, self.model.learner.lag
-        if clock.offset is None or abs(lag) < _RETIME_ABOVE:
+        if clock.offset is None or not lag:
             return
-        lag = clock.shift(lag)
-        self.model.learner.retime(lag)
-        self.readiness.retime(lag)
+        clock.leave_to_model()
+        if abs(lag) > _RETIME_ABOVE:
+            lag = clock.shift(lag)
+            self.model.learner.retime(lag)
+            self.readiness.retime(lag)

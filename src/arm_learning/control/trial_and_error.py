@@ -16,7 +16,7 @@ _PROBE, _LONGEST_STEP, _SHORTEST_STEP = 0.12, 0.7, 0.004  # rad
 
 
 class TrialAndError:
-    """Wiggling each joint shows which way it moves the hand here. Nothing is kept between reaches."""
+    """Wiggling each joint shows how it moves the hand here. Nothing is kept between reaches."""
 
     def __init__(self, stream: Stream, space: FreeSpace, senses: Senses) -> None:
         self._stream, self._space, self._senses = stream, space, senses

@@ -12,7 +12,7 @@ use_one_blas_thread()
 def require_rclpy() -> None:
     if importlib.util.find_spec("rclpy") is None:
         raise InputError(
-            'this needs ROS 2: source your installation, or run pip install ".[ros]" in the checkout'
+            'this needs ROS 2: source an installation, or pip install ".[ros]" in the checkout'
         )
 
 

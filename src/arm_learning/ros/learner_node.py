@@ -94,7 +94,7 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
         loop, stamp = self.loop, message.header.stamp
         self._commands.see(message.name, message.position)
         if loop.on_joints(self.now(), seconds_of(stamp), message.name, message.position):
-            self._predicted.publish(stamp, self.settings.marker_frame, loop.predicted_hand())
+            self._predicted.publish(stamp, self._hand.frame, loop.predicted_hand())
 
     def _on_hand(self, stamp: float, position: list[float]) -> None:
         self.loop.on_hand(self.now(), stamp, position)
@@ -110,7 +110,7 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
     def _show_goal(self, refusal: str | None) -> None:
         if not refusal and self.loop.target is not None:
             goal = self.loop.target.tolist()
-            self._goal.publish(stamp_of(self.now()), self.settings.marker_frame, goal)
+            self._goal.publish(stamp_of(self.now()), self._hand.frame, goal)
 
     def _enable(self, request: SetBool.Request, reply: SetBool.Response) -> SetBool.Response:
         self.loop.enable(self.now(), request.data)

@@ -1,5 +1,6 @@
 """What the learner says of itself in the log and on /diagnostics."""
 
+import math
 import re
 import time
 
@@ -19,11 +20,11 @@ class LearnerStatus:
     def __init__(self, node: ConfiguredNode, loop: Loop) -> None:
         self._node, self._loop = node, loop
         self._notices = node.create_publisher(String, "learning/notice", OUTPUT_QOS)
-        self._started = self._reported = time.monotonic()
+        self._started = self._published = self._counted = time.monotonic()
         self._counts = (0, 0)
         self._rates = (0.0, 0.0)
         self._gist = ""
-        self._notice, self._noticed = "", 0.0
+        self._notice, self._noticed = "", -math.inf
 
     def notice(self, notice: Notice) -> None:
         """A warning also stands in the reason for a few seconds."""
@@ -37,7 +38,7 @@ class LearnerStatus:
             or now > self._noticed + 1
         ):
             self._node.get_logger().warning(notice.text)
-        self._notice, self._noticed, self._gist = notice.text, now, self._gist + " "
+        self._notice, self._noticed = notice.text, now
 
     def reason(self, notes: list[str | None]) -> str:
         """The loop's reason, with whatever else the user should know just now."""
@@ -49,31 +50,32 @@ class LearnerStatus:
         return reason
 
     def update(self, reason: str, troubled: bool, extras: dict[str, object]) -> None:
+        """Log each change of state or of trouble; publish on a change, and every second."""
         now, loop = time.monotonic(), self._loop
-        stopped = loop.state in (WAITING, HOLDING)
-        if troubled and stopped and now - self._started < _DISCOVERY_SECONDS:
+        if troubled and now - self._started < _DISCOVERY_SECONDS:
             return
-        gist = _NUMBERS.sub("", loop.state + (reason if stopped or troubled else ""))
-        if gist == self._gist and now - self._reported < _REPORT_EVERY:
+        shown = reason.removesuffix(f"; {self._notice}")  # the notice has its own line in the log
+        detailed = troubled or loop.state in (WAITING, HOLDING)
+        gist = _NUMBERS.sub("", loop.state + (shown if detailed else ""))
+        if gist != self._gist and (troubled or loop.state == HOLDING):
+            self._node.get_logger().warning(f"{loop.state}: {shown}")
+        elif gist != self._gist:
+            self._node.get_logger().info(f"{loop.state}: {shown}")
+        elif self._published > self._noticed and now - self._published < _REPORT_EVERY:
             return
-        text = f"{loop.state}: {reason}"
-        if gist != self._gist.rstrip() and (troubled or loop.state == HOLDING):
-            self._node.get_logger().warning(text)
-        elif gist != self._gist.rstrip():
-            self._node.get_logger().info(text)
-        self._gist = gist
+        self._gist, self._published = gist, now
         warned = troubled or now - self._noticed < _NOTICE_SHOWN_FOR
         level = ERROR if loop.state == HOLDING else WARN if warned else OK
-        self._node.report(level, text, {**self._values(now), **extras})
+        self._node.report(level, f"{loop.state}: {reason}", {**self._values(now), **extras})
 
     def _values(self, now: float) -> dict[str, object]:
         loop = self._loop
         pairing, accuracy = loop.pairing, loop.study.accuracy
-        if now - self._reported >= _REPORT_EVERY:
+        if now - self._counted >= _REPORT_EVERY:
             counts = pairing.joints.received, pairing.camera.received
             joints, hands = (max(a - b, 0) for a, b in zip(counts, self._counts, strict=True))
-            self._rates = joints / (now - self._reported), hands / (now - self._reported)
-            self._counts, self._reported = counts, now
+            self._rates = joints / (now - self._counted), hands / (now - self._counted)
+            self._counts, self._counted = counts, now
         return {
             "state": loop.state,
             "method": loop.model.method,
@@ -91,4 +93,4 @@ class LearnerStatus:
 
 
 def _known(value: float | None) -> str:
-    return "unknown" if value is None or value != value else f"{value:.4g}"
+    return "unknown" if value is None or math.isnan(value) else f"{value:.4g}"

@@ -1,4 +1,4 @@
-"""Runs other methods on the driver's samples, in a process of their own, so none delays a command."""
+"""Runs other methods on the same samples, in a process of their own: none delays a command."""
 
 import contextlib
 import dataclasses

@@ -32,7 +32,7 @@ class Spinner:
         self.executor.add_node(node)
 
     def spin_until(self, done: Callable[[], bool], seconds: float = float("inf")) -> bool:
-        """Spin until `done()`, a signal or `seconds` of steady time. Returns whether it was done."""
+        """Spin until `done()`, a signal or `seconds` of steady time. Returns whether done."""
         deadline = time.monotonic() + seconds
         while not done():
             if self.interrupted or time.monotonic() > deadline:
@@ -42,7 +42,9 @@ class Spinner:
 
     def wind_down(self) -> None:
         deadline = time.monotonic() + _WIND_DOWN_SECONDS
-        while not all([node.wind_down() for node in self.nodes]) and time.monotonic() < deadline:
+        while time.monotonic() < deadline:
+            if not [node for node in self.nodes if not node.wind_down()]:
+                break
             self.executor.spin_once(timeout_sec=0.01)
 
     def close(self) -> None:

@@ -25,7 +25,7 @@ def observe(
     noise: float = NOISE_PIXELS,
     outliers: float = 0.0,
 ) -> Array:
-    """What the camera reports as the arm visits `poses` in order, its backlash taken up on the way."""
+    """What the camera reports as the arm visits `poses` in order, taking up its backlash."""
     sides = np.zeros_like(poses)
     if arm.backlash.any():
         side = sides[0]

@@ -14,7 +14,7 @@ _EVERY_NODE = "/**"
 
 
 class _Loader(yaml.BaseLoader):
-    """Scalars as ROS types them (1e-3 is a number, unlike in PyYAML), with no repeats or aliases."""
+    """Scalars as ROS types them (1e-3 is a number, unlike in PyYAML); no repeats or aliases."""
 
     def construct_scalar(self, node: Any) -> Any:
         if node.style:
@@ -51,7 +51,7 @@ def read_config(path: str | os.PathLike[str], nodes: Collection[str]) -> dict[st
     try:
         document = yaml.load(content, _Loader)
         sections = {str(name): _parameters(name, body) for name, body in _mapping(document).items()}
-    except (yaml.YAMLError, InputError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"{path} is not a ROS parameter file: {error}") from error
     shared = sections.pop(_EVERY_NODE, {})
     found = {}

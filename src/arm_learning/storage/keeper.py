@@ -39,7 +39,7 @@ class Keeper:
         return ArmModel(self._settings.limits, **options)
 
     def resume(self) -> tuple[ArmModel, Accuracy | None]:
-        """The saved model if it is this arm's, with its accuracy if it was ready; else a new one."""
+        """This arm's saved model, with its accuracy if it was ready; else a new model."""
         fresh, loaded = self.fresh_model(), self._folder.load()
         if loaded is None:
             return fresh, None

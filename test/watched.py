@@ -1,0 +1,82 @@
+"""Checks every command of a stream against the promises made for it."""
+
+import numpy as np
+
+from arm_learning.control.events import Notice, Reach
+from arm_learning.sim.rig import Rig
+from arm_learning.sim.settings import SimSettings
+
+
+class StreamCheck:
+    def __init__(self, arm):
+        self._arm = arm
+        self._low, self._high = np.transpose(arm.limits)
+        self._last = None
+
+    def pause(self):
+        self._last = None
+
+    def check(self, now, command, measured):
+        command = np.array(command)
+        assert np.isfinite(command).all()
+        if self._last is None:
+            assert np.array_equal(command, measured), "a stream starts at the measured pose"
+            self._last = now, command, np.zeros_like(command), 1.0
+            return
+        then, before, was, last_seconds = self._last
+        seconds = now - then
+        velocity = (command - before) / seconds
+        assert np.all(command >= np.minimum(self._low, before))
+        assert np.all(command <= np.maximum(self._high, before))
+        assert np.abs(velocity).max() <= self._arm.max_speed * (1 + 1e-6)
+        if max(seconds, last_seconds) < 0.0201:  # a stalled process slows the arm down
+            assert np.abs(velocity - was).max() <= self._arm.acceleration * seconds * 1.001
+        self._last = now, command, velocity, seconds
+
+
+class WatchedRig(Rig):
+    def __init__(self, sim=None, **loop_settings):
+        super().__init__(SimSettings(**{"seed": 1, **(sim or {})}), **loop_settings)
+        self._check = StreamCheck(self.loop.settings)
+        self.commands = []
+
+    def step(self):
+        super().step()
+        if self.command is None:
+            self._check.pause()
+        else:
+            self._check.check(self.now, self.command, self.loop.angles)
+            self.commands.append(self.command)
+
+    def get_ready(self):
+        if not self.loop.enabled:
+            self.loop.enable(self.now, True)
+        assert self.run_until("ready", 120), self.loop.reason
+        self.run(0.5)
+        return self
+
+    def speed(self):
+        if self.loop.stream is None:
+            return 0.0
+        return max(map(abs, self.loop.stream.guard.velocity))
+
+    def run_to_full_speed(self):
+        assert self.run(20, lambda: self.speed() > 0.9 * self.loop.settings.max_speed)
+        self.run(0.1)
+
+    def stands_still(self, seconds=2.0):
+        self.run(0.4)
+        before = self.arm.read(self.now), len(self.commands)
+        self.run(seconds)
+        sent = self.commands[before[1] :]
+        return np.allclose(self.arm.read(self.now), before[0], atol=0.01) and (
+            not sent or np.ptp(sent, axis=0).max() < 1e-9
+        )
+
+    @property
+    def notices(self):
+        return " | ".join(event.text for event in self.events if isinstance(event, Notice))
+
+    @property
+    def reaches(self):
+        return [event for event in self.events if isinstance(event, Reach)]
