@@ -125,3 +125,30 @@ def test_a_curve_is_evaluated_and_inverted(tmp_path):
     assert rows[1].tolist() == [[1250, pytest.approx(156.25)]]
     rows = table_of(command("solve", tmp_path / "m", write_rows(tmp_path / "a", [156.25], "")))
     assert rows[1][0, 1] == pytest.approx(1250)
+
+
+def test_one_known_length_gives_millimetres(tmp_path):
+    table, model = write_rows(tmp_path / "samples.csv", ROWS), tmp_path / "model"
+    flags = ("--known-length", 1000 * ARM.links[0], "--folds", 1, "--out", model, "--json")
+    scale = command("fit", table, *flags).json["millimetres"]
+    np.testing.assert_allclose(scale["links"], 1000 * ARM.links, rtol=0.01)
+    assert scale["held_out_rms"] == pytest.approx(0.71 * 1000 * ARM.reach / 200, rel=0.25)
+
+    poses = write_rows(tmp_path / "poses.csv", POSES, "theta1,theta2")
+    result = command("predict", model, poses, "--mm", "--uncertainty", "--json").json
+    radii = 1000 * np.linalg.norm(ARM.on_table(POSES), axis=1)
+    np.testing.assert_allclose(np.linalg.norm(result["hands"], axis=1), radii, rtol=0.01)
+    assert 0 < np.max(result["uncertainty"]) < 1
+
+    places = write_rows(tmp_path / "places.csv", [*result["hands"], [1e5, 0]], "x_mm,y_mm")
+    assert "add --mm" in command("solve", model, places).refusal
+    result = command("solve", model, places, "--mm", "--json").json
+    assert result["reachable"] == [True, True, True, False]
+    assert result["miss"][3] > 9e4
+    np.testing.assert_allclose(ARM.hand(result["angles"][:3]), ARM.hand(POSES), atol=0.5)
+
+
+def test_millimetres_need_a_length_and_links(tmp_path, model):
+    table = tmp_path / "samples.csv"
+    assert "--known-length" in command("solve", model, table, "--mm").refusal
+    assert "learns no links" in command("solve", model, table, "--known-length", 100).refusal

@@ -147,6 +147,17 @@ def test_degrees_in_a_heading(tmp_path, heading):
     assert values[0][:2] == [np.radians(0.125), 1.5]
 
 
+def test_a_sliding_joint_is_not_an_angle(tmp_path):
+    text = CLEAN.replace("theta2", "theta2_mm").replace("1.5,", "150,")
+    assert read(tmp_path, text, degrees=True)[0][0][:2] == [np.radians(0.125), 150]
+
+
+def test_a_hand_that_is_unseen_at_first_keeps_all_its_coordinates(tmp_path):
+    values, told, _ = read(tmp_path, f"{HEADER},z\n" + "0.1,0.2,,,\n" * 400 + "1,2,3,4,5\n")
+    assert values == [[1, 2, 3, 4, 5]]
+    assert "skipped 400 of 401" in told
+
+
 def test_a_flag_may_not_contradict_a_heading(tmp_path):
     with pytest.raises(InputError, match="--radians contradicts"):
         read(tmp_path, CLEAN.replace("theta1", "theta1_deg"), radians=True)

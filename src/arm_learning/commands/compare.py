@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         help=f"count the samples needed to reach this error (default: {GOAL_FACTOR:g}× the best)",
     )
-    add_task_flags(parser, without=("method", "inverse_by"))
+    add_task_flags(parser, without=("method", "inverse_by", "known_length", "known_link"))
 
 
 def run(args: argparse.Namespace) -> int:

@@ -3,23 +3,23 @@
 import argparse
 import contextlib
 import math
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from arm_learning.arm_model import ArmModel
 from arm_learning.errors import InputError
 from arm_learning.models.learner import Array
 from arm_learning.models.options import ModelOptions
 from arm_learning.offline import training
 from arm_learning.offline.console import Progress, amount, print_json, printable, tell
-from arm_learning.offline.saved_model import SavedModel
+from arm_learning.offline.fit_summary import summary
+from arm_learning.offline.saved_model import SavedModel, table_units
 from arm_learning.offline.task_flags import ARM_METHODS, add_task_flags, choose_folds, read_task
 from arm_learning.offline.training import Task
 from arm_learning.storage import atomic, bags
 
-_LONGEST_LIST = 280  # characters
 _OPTIONS_OF_METHODS = {
     "degree": ("polynomial", "trig"),
     "grid": ("table",),
@@ -38,14 +38,17 @@ def run(args: argparse.Namespace) -> int:
     task = _with_fitting_method(read_task(args, periodic=args.method == "trig"), args)
     _remark_on_ignored(task.options)
     data, folds = task.data, choose_folds(task, args.folds)
-    held_out = [np.empty(0)]
+    seen, predicted = [data.hands[:0]], [data.hands[:0]]
     with Progress(f"fitting {task.options.method}", 1 + len(folds)) as progress:
         model = training.fit(task)
         for fold in folds:
             progress.advance()
             with contextlib.suppress(InputError):  # what is left may be too few to fit
-                held_out.append(training.fold_misses(task, fold))
-    misses = np.concatenate(held_out)
+                predicted.append(training.fold_predictions(task, fold))
+                seen.append(data.hands[fold.test])
+    held_out = np.concatenate(seen), np.concatenate(predicted)
+    misses = np.linalg.norm(held_out[0] - held_out[1], axis=1)
+    scale = _in_millimetres(model, *held_out) if task.options.known_length else {}
     if args.out:
         SavedModel(model, data.inputs, data.outputs, data.in_radians).save(args.out)
     _remark_on(misses, task, args)
@@ -67,11 +70,12 @@ def run(args: argparse.Namespace) -> int:
         "limits": model.limits,
         "parameters": parameters,
         "model": str(args.out) if args.out else None,
+        **scale,
     }
     if args.json:
         print_json(result)
     else:
-        print(printable("\n".join(_summary(result))))
+        print(printable("\n".join(summary(result))))
     return 0
 
 
@@ -91,6 +95,13 @@ def _with_fitting_method(task: Task, args: argparse.Namespace) -> Task:
             f"{task.options.method} needs a hand of 2 or 3 coordinates; try polynomial"
         )
     return task.by("polynomial")
+
+
+def _in_millimetres(model: ArmModel, seen: Array, predicted: Array) -> dict[str, Any]:
+    units = table_units(model)
+    misses = units.distance(seen, predicted)
+    scale = {"links": units.links, "scale_error": units.relative_error()}
+    return {"millimetres": {"held_out_rms": training.rms(misses[np.isfinite(misses)]), **scale}}
 
 
 def _remark_on_ignored(options: ModelOptions) -> None:
@@ -120,44 +131,3 @@ def _remark_on(misses: Array, task: Task, args: argparse.Namespace) -> None:
             f"{wild.sum()} of {len(misses)} held-out samples were missed by far, as wild "
             f"detections are; on the others the RMS is {others}"
         )
-
-
-def _summary(result: dict[str, Any]) -> Iterator[str]:
-    inputs, outputs = (", ".join(result[side]) for side in ("inputs", "outputs"))
-    yield f"{result['method']}: {outputs} from {inputs}, fitted on {result['samples']:,} samples"
-    if result["held_out_samples"]:
-        rms, median = (
-            amount(result[f"held_out_{key}"], result["unit"]) for key in ("rms", "median")
-        )
-        count = result["held_out_samples"]
-        yield f"held-out error: {rms} RMS, {median} median, on {count:,} samples"
-    yield from _described(result["parameters"])
-    yield f"saved to {result['model']}" if result["model"] else "not saved: add --out MODEL"
-
-
-def _described(parameters: dict[str, Any], indent: str = "  ") -> Iterator[str]:
-    for name, value in parameters.items():
-        if isinstance(value, dict) and value:
-            yield f"{indent}{name}:"
-            yield from _described(value, indent + "  ")
-            continue
-        text = _text(value, 15 if name == "coefficients" else 6)
-        if isinstance(value, list) and len(text) > _LONGEST_LIST:
-            text = f"{_count(value)} values (see --json)"
-        yield f"{indent}{name}: {text}"
-
-
-def _count(value: Any) -> int:
-    return sum(map(_count, value)) if isinstance(value, list) else 1
-
-
-def _text(value: Any, digits: int) -> str:
-    if isinstance(value, list):
-        items = (_text(item, digits) for item in value)
-        nested = any(isinstance(item, list | dict) for item in value)
-        return ", ".join(f"[{item}]" if nested else item for item in items) or "none"
-    if isinstance(value, dict):
-        return ", ".join(f"{name} {_text(item, digits)}" for name, item in value.items()) or "none"
-    if value is None:
-        return "unknown"
-    return f"{value:.{digits}g}" if isinstance(value, float) else str(value)

@@ -6,6 +6,7 @@ import numpy as np
 
 from arm_learning.errors import InputError
 from arm_learning.models.learner import Array
+from arm_learning.models.table_units import TableUnits
 from arm_learning.offline import queries
 from arm_learning.offline.console import tell
 from arm_learning.offline.saved_model import SavedModel
@@ -27,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     source, saved = SourceOptions.picked_from(args), queries.open_model(args)
+    units, saved = queries.millimetres(args, saved)
     model, joints = saved.model, len(saved.inputs)
     with open_table(args.table, source.decimal_mark, source.encoding) as table:
         inputs = queries.choose_columns(
@@ -45,7 +47,10 @@ def run(args: argparse.Namespace) -> int:
 
     def work(batch: slice) -> list[Array]:
         hands = model.forward(poses[batch], sides[batch])
-        return [hands, model.uncertainty(poses[batch])] if args.uncertainty else [hands]
+        spread = [model.uncertainty(poses[batch])] if args.uncertainty else []
+        if units is None:
+            return [hands, *spread]
+        return [units.to_mm(hands), *(_spread_in_mm(units, hands, each) for each in spread)]
 
     hands, *spread = queries.in_batches("predicting", len(poses), work)
     asked = (
@@ -58,6 +63,13 @@ def run(args: argparse.Namespace) -> int:
         document["uncertainty"] = spread[0]
     queries.answer(args, headings, [*np.hstack([rows[:, :joints], hands, *spread]).T], document)
     return 0
+
+
+def _spread_in_mm(units: TableUnits, hands: Array, spread: Array) -> Array:
+    along_x, along_y = (
+        units.to_mm(hands + spread * axis) - units.to_mm(hands) for axis in np.eye(2)
+    )
+    return np.hypot(along_x, along_y)
 
 
 def _check_no_more_joints(chosen: list[Column], columns: list[Column]) -> None:

@@ -13,6 +13,8 @@ from arm_learning.storage import column_choice
 from arm_learning.storage.source_options import SourceOptions
 from arm_learning.storage.tables import open_table
 
+_FAR = 1.2  # reaches
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     queries.add_query_flags(parser, "TARGETS", "a table of hand positions", "outputs")
@@ -30,18 +32,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     source, saved = SourceOptions.picked_from(args), queries.open_model(args)
+    units, saved = queries.millimetres(args, saved)
     model, unit = saved.model, saved.outputs[0].unit
     with open_table(args.table, source.decimal_mark, source.encoding) as table:
         outputs = queries.choose_columns(
             table, "--outputs", source.outputs, saved.outputs, column_choice.hand_columns
         )
         for column in (table.columns[i] for i in outputs):
+            if column.unit == "mm" != unit and model.options.known_length:
+                raise InputError(f"{column.heading} is in mm: for places on the table, add --mm")
             if unit and column.unit not in ("", unit):
                 raise InputError(
                     f"{column.heading} is in {column.unit}, but the model takes {unit}"
                 )
         targets = queries.read_rows(table, outputs)
     to_shown = np.where(np.array(saved.in_radians) & source.degrees, np.degrees(1.0), 1.0)
+    hands = units.from_mm(_drawn_in(targets, _FAR * units.links.sum())) if units else targets
     near = None
     if args.near:
         near = finite_row(args.near.split(","), len(model.limits), "--near") / to_shown
@@ -49,14 +55,16 @@ def run(args: argparse.Namespace) -> int:
     def work(batch: slice) -> tuple[Array, ...]:
         nonlocal near
         if not args.path:
-            return tuple(model.inverse(targets[batch], near))
+            return tuple(model.inverse(hands[batch], near))
         solutions = []
-        for target in targets[batch]:
+        for target in hands[batch]:
             solutions.append(model.inverse(target, near))
             near = solutions[-1].angles
         return tuple(map(np.array, zip(*solutions, strict=True)))
 
     angles, reachable, miss = queries.in_batches("solving", len(targets), work)
+    if units:
+        miss = np.linalg.norm(units.to_mm(model.forward(angles)) - targets, axis=1)
     if not reachable.all():
         tell(
             f"{np.sum(~reachable)} of {len(targets)} targets are out of reach; "
@@ -71,3 +79,8 @@ def run(args: argparse.Namespace) -> int:
         {"unit": unit, "targets": targets, "angles": shown, "reachable": reachable, "miss": miss},
     )
     return 0
+
+
+def _drawn_in(places: Array, radius: float) -> Array:
+    """Far from the arm the learned lens means nothing, so far targets keep only their heading."""
+    return places * radius / np.maximum(np.linalg.norm(places, axis=1, keepdims=True), radius)

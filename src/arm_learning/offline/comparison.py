@@ -79,9 +79,9 @@ def compare(
 def _trial(task: Task, folds: Sequence[Fold], progress: Progress) -> Trial:
     found = []
     for fold in folds:
-        found.append(training.fold_misses(task, fold))
+        found.append(training.fold_predictions(task, fold) - task.data.hands[fold.test])
         progress.advance()
-    misses = np.concatenate(found)
+    misses = np.linalg.norm(np.concatenate(found), axis=1)
     if not np.isfinite(misses).all():
         raise InputError("it had no prediction for some of the held-out poses")
 
@@ -101,7 +101,7 @@ def _trial(task: Task, folds: Sequence[Fold], progress: Progress) -> Trial:
                 model.forward(sample[0], sample[2])  # some methods put work off until asked
                 model.learn(*sample)
         seconds += time.thread_time() - started
-        curve.append(training.misses(model, tests))
+        curve.append(np.linalg.norm(training.predictions(model, tests) - tests.hands, axis=1))
         progress.advance(_CURVE_POINTS / len(counts))
     return Trial(task.options.method, misses, counts, np.array(curve), seconds / len(data))
 

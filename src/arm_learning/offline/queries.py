@@ -10,8 +10,10 @@ import numpy as np
 
 from arm_learning.errors import InputError
 from arm_learning.models.learner import Array
+from arm_learning.models.options import ModelOptions
+from arm_learning.models.table_units import TableUnits
 from arm_learning.offline.console import Progress, print_json, tell
-from arm_learning.offline.saved_model import SavedModel
+from arm_learning.offline.saved_model import SavedModel, table_units
 from arm_learning.storage import atomic, column_choice
 from arm_learning.storage.column_names import Column
 from arm_learning.storage.run_log import MODEL
@@ -29,6 +31,12 @@ def add_query_flags(parser: argparse.ArgumentParser, table: str, about: str, own
     parser.add_argument("--out", type=Path, help="write the answer to this CSV file")
     parser.add_argument("--json", action="store_true", help="print the answer as JSON")
     SourceOptions.add_flags(parser, (own, "degrees", "radians", "decimal", "encoding"))
+    parser.add_argument(
+        "--mm",
+        action="store_true",
+        help="positions are millimetres on the table, by a --known-length given here or to fit",
+    )
+    ModelOptions.add_flags(parser, ("known_length", "known_link"))
 
 
 def open_model(args: argparse.Namespace) -> SavedModel:
@@ -38,6 +46,16 @@ def open_model(args: argparse.Namespace) -> SavedModel:
     if not np.isfinite(saved.model.forward(saved.model.limits.mean(axis=1))).all():
         raise InputError(f"{path} has not learned enough yet: it saw {saved.model.samples} samples")
     return saved
+
+
+def millimetres(
+    args: argparse.Namespace, saved: SavedModel
+) -> tuple[TableUnits | None, SavedModel]:
+    """The scale that the flags ask for, if any, and the model with its hand's columns to match."""
+    if not (args.mm or args.known_length):
+        return None, saved
+    units = table_units(saved.model, args.known_length, args.known_link)
+    return units, saved._replace(outputs=[Column.parse("x_mm"), Column.parse("y_mm")])
 
 
 def choose_columns(

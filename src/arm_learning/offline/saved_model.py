@@ -4,9 +4,20 @@ from typing import NamedTuple
 
 from arm_learning.arm_model import ArmModel
 from arm_learning.errors import InputError
+from arm_learning.models.table_units import TableUnits
 from arm_learning.storage import checkpoints
 from arm_learning.storage.atomic import PathLike
 from arm_learning.storage.column_names import AXES, DEGREES, RADIANS, Column, numbered
+
+
+def table_units(model: ArmModel, length: float = 0.0, link: int = 1) -> TableUnits:
+    """The millimetre scale by the true `length` of one `link`, or else by the model's options."""
+    if not (length or model.options.known_length):
+        raise InputError("millimetres need the true length of one link: add --known-length")
+    units = model.table_units(length, link) if length else model.table_units()
+    if units is None:
+        raise InputError("the model has not learned its links yet, so it has no millimetre scale")
+    return units
 
 
 class SavedModel(NamedTuple):

@@ -85,7 +85,7 @@ def _read(
 ) -> Dataset:
     if bags.is_bag(path):
         with bags.open_bag(path, source) as bag, Progress("replaying", bag.size) as progress:
-            return bag.read_samples(dims, tell, progress.advance)
+            return bag.read_samples(tell, progress.advance, options.prismatic, dims)
     if path.is_dir():
         raise InputError(f"{path} is neither a bag nor a run's folder with a {SAMPLES}")
     with (

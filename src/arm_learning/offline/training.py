@@ -63,18 +63,17 @@ def refusing_divergence(model: ArmModel) -> Iterator[None]:
         raise InputError(alarm.message)
 
 
-def misses(model: ArmModel, data: Dataset) -> Array:
-    """The distance from each hand to its prediction, made as for `predicted_hand`."""
+def predictions(model: ArmModel, data: Dataset) -> Array:
+    """As for `predicted_hand`: on each sample's side of the backlash, and allowing for lag."""
     angles = data.angles
     if data.velocities is not None:
         angles = angles - model.learner.lag * data.velocities
-    return np.linalg.norm(model.forward(angles, data.directions) - data.hands, axis=1)
+    return model.forward(angles, data.directions)
 
 
-def fold_misses(task: Task, fold: Fold) -> Array:
-    """The misses on a fold's held-out rows, after a fit to the others."""
-    model = fit(task, thinned(fold.train, MAX_FOLD_TRAINING))
-    return misses(model, task.data[fold.test])
+def fold_predictions(task: Task, fold: Fold) -> Array:
+    """For a fold's held-out rows, after a fit to the others."""
+    return predictions(fit(task, thinned(fold.train, MAX_FOLD_TRAINING)), task.data[fold.test])
 
 
 def rms(distances: Array) -> float:

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +81,11 @@ class Bag:
         self._types = get_typestore(Stores.ROS2_HUMBLE)
 
     def read_samples(
-        self, dims: int | None, tell: Callable[[str], None], on_progress: Callable[[int], None]
+        self,
+        tell: Callable[[str], None],
+        on_progress: Callable[[int], None],
+        prismatic: Collection[int],
+        dims: int | None,
     ) -> Dataset:
         ranges, hand_count, has_depth = self._survey(on_progress)
         names = self._moving_joints(ranges, tell)
@@ -102,10 +106,14 @@ class Bag:
                 "the two topics' stamps must overlap, on one clock"
             )
         times, angles, hands, directions, velocities = map(np.array, zip(*samples, strict=True))
+        turns = [k + 1 not in prismatic for k in range(len(names))]
         return Dataset(
-            [Column(name, name, RADIANS) for name in names],
+            [
+                Column(name, name, RADIANS if turn else "m")
+                for name, turn in zip(names, turns, strict=True)
+            ],
             [Column.parse(axis) for axis in AXES[:dims]],
-            [True] * len(names),
+            turns,
             angles,
             hands,
             directions,

@@ -60,10 +60,11 @@ def joint_columns(table: Table, count: int | None, taken: Sequence[int] = ()) ->
 
 def hand_columns(table: Table, dims: int | None, taken: Sequence[int] = ()) -> list[int]:
     """`x`, `y` and, if `dims` is 3 or it is None and there is one, `z`."""
-    found = []
+    found: list[int] = []
     for axis in AXES[: dims or 3]:
         alike = [i for i, c in enumerate(table.columns) if c.axis == axis and i not in taken]
-        if dims or axis != "z" or set(alike) & set(table.numeric):
+        unseen_so_far = alike and found and found[0] not in table.numeric
+        if dims or axis != "z" or set(alike) & set(table.numeric) or unseen_so_far:
             exact = [i for i in alike if table.columns[i].key == axis]
             found.append(_only(table, exact or alike, axis, "--outputs"))
     return found

@@ -64,6 +64,10 @@ class Column(NamedTuple):
         return match[1] if match else {"u": "x", "v": "y"}.get(self.key, "")
 
     @property
+    def is_length(self) -> bool:
+        return self.unit in ("m", "cm", "mm", "um", "in")
+
+    @property
     def is_time(self) -> bool:
         return self.key in _TIME
 

@@ -47,7 +47,8 @@ def read_samples(
 
     columns = [table.columns[i] for i in inputs]
     is_arm = len(outputs) > 1
-    in_radians = [(is_arm or periodic) and k + 1 not in prismatic for k in range(joints)]
+    slides = [column.is_length or k in prismatic for k, column in enumerate(columns, start=1)]
+    in_radians = [(is_arm or periodic) and not slide for slide in slides]
     plausible = LARGEST_PLAUSIBLE_RADIANS if is_arm and not is_log else math.inf
     for k in np.flatnonzero(in_radians):
         angles[:, k] = to_radians(angles[:, k], columns[k], options, tell, plausible)

@@ -6,6 +6,7 @@ import io
 import itertools
 import math
 import os
+import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TextIO
@@ -32,6 +33,7 @@ MAX_LINE = 100_000
 _HEAD_LINES = 300
 _HEAD_CHARACTERS = 200_000
 _BLOCK_CHARACTERS = 2**18
+_GROUPED_DIGITS = re.compile(r"_(?<=\d_)\d")  # NumPy before 1.23 reads 1_0 as ten
 
 
 class Numbers(NamedTuple):
@@ -142,7 +144,7 @@ class Table:
         """A block at NumPy's speed, if every line of it is a full row with finite numbers."""
         separator, width = self._layout.separator, len(self.columns)
         text = "".join(block)
-        if self._layout.has_arrays or '"' in text or "#" in text:
+        if self._layout.has_arrays or '"' in text or "#" in text or _GROUPED_DIGITS.search(text):
             return None
         if separator == SPACES:
             widths = {len(line.split()) for line in block}
