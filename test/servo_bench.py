@@ -37,8 +37,8 @@ def shipped(kind):
 def check_goals(goals, settings, slack=0.0):
     """No goal is out of limits or a jump. `slack` is the seconds by which times may be off."""
     times, angles = np.array([t for t, _ in goals]), np.array([a for _, a in goals])
-    assert (angles >= np.array(settings.lower_limits) - RESOLUTION).all()
-    assert (angles <= np.array(settings.upper_limits) + RESOLUTION).all()
+    assert (angles >= np.array(settings.lower_limits) - 1e-9).all()
+    assert (angles <= np.array(settings.upper_limits) + 1e-9).all()
     seconds = np.minimum(np.diff(times) + slack, 0.06)[:, None]
     assert (abs(np.diff(angles, axis=0)) <= settings.max_speed * seconds + RESOLUTION).all()
 

@@ -4,6 +4,7 @@ import json
 import math
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
@@ -199,3 +200,35 @@ def test_any_text_stays_text_in_a_written_config(tmp_path_factory, port):
     path.write_text(with_values(original, {"servo_arm": values}), "utf-8")
     assert read_config(path, NODES) == {"servo_arm": values}
     assert path.read_text("utf-8").endswith("# mine\n")
+
+
+def test_limits_are_recorded_from_joint_states_and_images_are_checked(ros, tmp_path):
+    pytest.importorskip("cv2")
+    from fake_controller import FakeController
+    from live_arm import Table, edited_config
+
+    controller = FakeController(ros.node, {"pan": 0.0, "lift": 0.0})
+    Table(ros, lambda: np.array([100.0, 50.0]), images=True)
+
+    def sweep():
+        turn = math.copysign(1, math.sin(10 * time.time()))
+        controller.pose = {"pan": 4 + turn, "lift": turn / 2}
+        controller.publish_state()
+
+    ros.node.create_timer(0.01, sweep)
+    config, out = edited_config("ros2_control", tmp_path), tmp_path / "new.yaml"
+    config.write_bytes(config.read_bytes() + b"/**/tracker: {ros__parameters: {colour: green}}")
+    process = doctor(
+        "--config", config, "--joints", "pan,lift", "--controller", "/probe", "--write", out
+    )
+    prompt = threading.Thread(target=wait_for_prompt, args=(process, "Move each joint"))
+    prompt.start()
+    ros.wait_for(lambda: not prompt.is_alive(), "the prompt", 60)
+    ros.spin(2)
+    press_enter(process)
+    report = findings(process, ros)
+    assert "image_raw comes at" in report["ok"] and not report["FAULT"]
+    learner = read_config(out, NODES)["learner"]
+    assert (learner["joints"], learner["controller"]) == (["pan", "lift"], "/probe")
+    assert learner["lower_limits"] == pytest.approx([3.05, -0.45], abs=0.011)
+    assert learner["upper_limits"] == pytest.approx([4.95, 0.45], abs=0.011)

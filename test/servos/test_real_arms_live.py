@@ -73,7 +73,7 @@ def test_a_killed_learner_leaves_the_arm_held_and_comes_back_ready(ros, live_bus
     bus = live_bus("feetech", seed=5)
     config, settings = config_for("feetech", bus, tmp_path)
     table = Table(ros, bus.hand)
-    ros.start("servo_arm_node", config=config)
+    driver = ros.start("servo_arm_node", config=config)
     learner = ros.start("learner_node", config=config)
     table.enable()
     table.wait_until("ready")
@@ -83,7 +83,9 @@ def test_a_killed_learner_leaves_the_arm_held_and_comes_back_ready(ros, live_bus
     wait_for_speed(ros, bus)
     learner.stop(signal.SIGKILL)
     check_stopped_smoothly(ros, bus, settings)
+    assert driver.stop() == 0  # as the launch file does when a node dies
     table.lights = False
+    ros.start("servo_arm_node", config=config)
     ros.start("learner_node", config=config)
     table.wait_until("waiting")
     table.enable()
@@ -110,6 +112,7 @@ def test_the_servo_node_refuses_a_second_commander_and_reports_faults(ros, live_
     ours = ros.publisher(JointState, "joint_commands")
     ros.node.create_timer(0.01, sway)
     wait_for_status("following commands")
+    assert not ros.call(Trigger, "servo_arm/reset").success
     theirs = ros.node.create_publisher(JointState, "joint_commands", 10)
     wait_for_status("2 nodes publish /joint_commands")
     check_stopped_smoothly(ros, bus, settings)

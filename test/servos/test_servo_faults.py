@@ -61,8 +61,8 @@ def test_the_arm_brakes_in_time_and_can_go_on(bench, kind, cause):
     else:
         rig.cut("silent")
     rig.run(0.7)
-    assert (rig.pose is None) == (cause == "replies time out")
-    if rig.pose is None:
+    assert (rig.pose is None) == (cause != "commander dies")
+    if cause == "replies time out":
         assert "does not answer" in rig.driver.problem
     rig.cut(None)
     rig.driver.veto = rig.commander = None

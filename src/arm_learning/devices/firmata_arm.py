@@ -87,6 +87,7 @@ class FirmataArm:
         return [self._settings.angle(pulse) for pulse in self._pulses.values()]
 
     def _pulses_for(self, angles: Sequence[float]) -> dict[int, int]:
+        angles = self._settings.roundable(angles, 1 / self._settings.pulse_per_radian)
         return dict(zip(self._settings.pins, map(self._settings.pulse, angles), strict=True))
 
     def _check_pins(self) -> None:

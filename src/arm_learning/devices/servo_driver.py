@@ -24,7 +24,7 @@ class ServoDriver:
     def __init__(self, settings: ServoSettings) -> None:
         self.settings = settings
         self.follower = Follower(settings)
-        #: While set, the arm is braked and commands are refused for this reason.
+        #: While set, the arm is braked, and commands are refused for this reason.
         self.veto: str | None = None
         #: Stops the arm until a person has dealt with it and set `reset_wanted`.
         self.fault: str | None = None
@@ -78,7 +78,7 @@ class ServoDriver:
         except PORT_ERRORS as error:
             self._lose_port(now, error)
             return None
-        return self._pose if fresh and not (self.fault or self._trouble) else None
+        return self._pose if fresh and not (self.fault or self._trouble or self.veto) else None
 
     def close(self) -> None:
         arm, self._arm = self._arm, None

@@ -1,5 +1,6 @@
 """What `servo_arm_node` needs to know about a physical arm."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from arm_learning.control.limits import ArmLimits
@@ -83,6 +84,13 @@ class ServoSettings(ArmLimits):
     @property
     def baud(self) -> int:
         return self.baud_rate or FACTORY_BAUD_RATES[self.bus]
+
+    def roundable(self, angles: Sequence[float], step: float) -> list[float]:
+        """The angles, moved so that rounding to `step` takes none across a limit."""
+        return [
+            min(max(angle, low + step / 2), high - step / 2) if low <= angle <= high else angle
+            for angle, (low, high) in zip(angles, self.limits, strict=True)
+        ]
 
     def pulse(self, angle: float) -> int:
         return round(CENTRE_PULSE + angle * self.pulse_per_radian)

@@ -106,6 +106,7 @@ class SmartArm:
         return [angle_of(goals[servo]) for servo in self._ids]
 
     def write(self, now: float, angles: Sequence[float]) -> None:
+        angles = self._settings.roundable(angles, RADIANS_PER_TICK)
         # A goal would wake a servo that has shut itself down.
         goals = {
             servo: ticks_of(angle)

@@ -67,8 +67,9 @@ class ServoArmNode(ConfiguredNode[ServoSettings]):
         follower.stream.add(time.monotonic(), stamp, message.name, message.position)
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._driver.reset_wanted = True
-        response.success, response.message = True, "stopping, then reconnecting to the servos"
+        # Reconnecting for no reason would make an Arduino drop the arm.
+        response.success = self._driver.reset_wanted = self._driver.fault is not None
+        response.message = "reconnecting" if response.success else "there is no fault to reset"
         return response
 
     def _count_commanders(self) -> None:

@@ -1,0 +1,108 @@
+"""Learning, reaching and braking through each servo driver, on the tests' emulated buses."""
+
+import contextlib
+import os
+import statistics
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.harness import Table, check, optional
+
+_ROOT = Path(__file__).resolve().parents[1]
+_KINDS = ("dynamixel", "feetech", "firmata")
+_WIDE = {"lower_limits": [-1.35, -1.35], "upper_limits": [1.35, 1.35]}
+
+
+@contextlib.contextmanager
+def _bench(kind: str, **bus_options: Any) -> Iterator[Any]:
+    import pytest
+
+    from servo_bench import Bench
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        pytest.MonkeyPatch.context() as patch,
+        contextlib.closing(Bench(kind, Path(folder), patch, **bus_options)) as bench,
+    ):
+        yield bench
+
+
+def _learning_row(label: str, kind: str, seeds: range, limits: dict, **bus: Any) -> list[Any]:
+    from servo_bench import check_goals, reachable_targets
+
+    seconds, misses = [], []
+    for seed in seeds:
+        with _bench(kind, seed=seed, **bus) as bench:
+            bench.start(**limits).add_learner(**limits)
+            began = bench.now
+            bench.learn()
+            seconds.append(bench.now - began)
+            bench.bus.change(lights=False)
+            targets = reachable_targets(bench.bus, bench.settings, 8, seed)
+            misses += [bench.reach(target) / 2 for target in targets]
+            check_goals(bench.bus.goals, bench.settings)
+    return [label, len(seeds), statistics.median(seconds), statistics.median(misses), max(misses)]
+
+
+def _braking_row(kind: str, fault: str) -> list[Any]:
+    with _bench(kind) as bench:
+        bench.start().at_full_speed()
+        began = bench.now
+        if fault == "learner killed":
+            bench.commander = None
+        elif fault == "replies lost":
+            bench.cut("silent")
+        else:
+            bench.bus.overload(2)
+        bench.run(0.8)
+        times, angles = np.array([(t - began, goal[0]) for t, goal in bench.bus.goals]).T
+        # Over 40 ms, since a single step is only three encoder ticks.
+        slowed = (angles[4:] - angles[:-4]) / 0.04 < 0.88 * bench.settings.max_speed
+        starts = times[4:][slowed & (times[4:] > 0)][0]
+        ends = times[1:][np.diff(angles) != 0][-1]
+    check(starts <= 0.3 and ends <= 0.5, f"{kind} brakes in time after: {fault}")
+    return [kind, fault, float(starts), float(ends)]
+
+
+def run(seed: int, quick: bool) -> list[Table]:
+    if not all(map(optional, ("pytest", "dynamixel_sdk", "pyfirmata2"))):
+        print("servos: skipped, since it needs the test and servos extras", file=sys.stderr)
+        return []
+    sys.path.append(str(_ROOT / "test"))
+    from emulated_firmata import measured_servos
+
+    seeds = range(seed, seed + (1 if quick else 6))
+    rows = [_learning_row(kind, kind, seeds[:4], {}) for kind in _KINDS[:2]]
+    data = Path(os.environ.get("ARM_LEARNING_DATA", _ROOT.parent / "shared" / "data"))
+    if (data / "servo_tables").is_dir():
+        for label, limits in ("firmata", {}), ("firmata, ±1.35 rad", _WIDE):
+            rows.append(
+                _learning_row(label, "firmata", seeds, limits, curves=measured_servos(data))
+            )
+    else:
+        rows.append(_learning_row("firmata, even servos", "firmata", seeds, {}))
+    faults = [(kind, fault) for kind in _KINDS for fault in ("learner killed", "replies lost")]
+    faults += [(kind, "overload") for kind in _KINDS[:2]]
+    return [
+        Table(
+            "Learning through each servo driver",
+            "Emulated buses, not hardware, in simulated time: the shipped configs (0.5 rad/s), "
+            "worn arms and a 30 Hz camera with 0.5 px of noise, then eight reaches an arm with the "
+            "camera off. Firmata arms have no encoders, and follow the two pulse tables measured "
+            "by the BrachioGraph project. Misses are in per cent of the arm's reach.",
+            ["Servos", "Arms", "Median s until ready", "Median miss, %", "Worst miss, %"],
+            rows,
+        ),
+        Table(
+            "Braking after a fault",
+            "Seconds from a fault at full speed until the goals on the emulated bus have slowed by "
+            "an eighth, and until they stop changing. Simulated time, with a 10 ms cycle.",
+            ["Servos", "Fault", "Slowed", "At rest"],
+            [_braking_row(*each) for each in faults],
+        ),
+    ]
