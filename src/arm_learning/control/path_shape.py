@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arm_learning.errors import InputError
-from arm_learning.models.gradient import Rows
-from arm_learning.models.learner import Array
+from arm_learning.models.learner import Array, Rows
 from arm_learning.models.outliers import lengths
 
 MAX_POINTS = 50_000

@@ -2,14 +2,11 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from arm_learning.models.learner import Alarm, Array, Learner
+from arm_learning.models.learner import Alarm, Array, Learner, Rows
 
-Rows = NDArray[np.integer[Any]]
 #: (parameters, rows) to those samples' errors (prediction minus seen) and d errors / d parameters.
 #: Parameters (p,) go with errors (m,), and parameters (p, outputs) with errors (m, outputs).
 Errors = Callable[[Array, Rows], tuple[Array, Array]]

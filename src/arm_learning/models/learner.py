@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from arm_learning.models.options import ModelOptions
 
 Array = NDArray[np.float64]
+Rows = NDArray[np.intp]
 Vector = Sequence[float]
 # Nested dictionaries with text keys, whose leaves are numeric arrays or JSON values.
 State = dict[str, Any]

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from arm_learning.errors import InputError
 from arm_learning.models import outliers
 from arm_learning.models.checks import restored, restored_size
-from arm_learning.models.gradient import Rows
-from arm_learning.models.learner import Array, Learner, State, Vector
+from arm_learning.models.learner import Array, Learner, Rows, State, Vector
 from arm_learning.models.memory import Memory
 from arm_learning.models.neighbours import Index, LocalPolynomial, Patch, nearness
 from arm_learning.models.options import ModelOptions
 
 _NEIGHBOURS_A_TERM = (2, 3, 5, 8, 14, 24)  # the bandwidths that compete
 _MOST_NEIGHBOURS = 400
+_MOST_JOINTS = 6
 _REVIEW_EVERY = 8
 _SAME_STROKE = 12  # samples before and after one, which would give its answer away
 _STEEPEST = 5.0  # spreads that the hand can move in half a joint's range
@@ -32,6 +33,11 @@ class LocalLearner(Learner):
 
     def __init__(self, limits: Array, options: ModelOptions) -> None:
         super().__init__(limits, options)
+        if len(limits) > _MOST_JOINTS:
+            raise InputError(
+                f"local cannot scale to {len(limits)} joints: beyond {_MOST_JOINTS}, no sample is "
+                "near any other; use method auto or network"
+            )
         self._memory = Memory(limits, options.dims)
         self._screens = outliers.rejects_outliers(limits, options)
         self._polynomial = LocalPolynomial(len(limits))

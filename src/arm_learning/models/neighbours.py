@@ -6,11 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import cKDTree
 
-from arm_learning.models.gradient import Rows
-from arm_learning.models.learner import Array
+from arm_learning.models.learner import Array, Rows
 
 _FEW_QUERIES = 12  # for which measuring every distance is quicker than building a tree
-_MOST_QUADRATIC_INPUTS = 6
 
 
 class Index:
@@ -45,12 +43,11 @@ class Patch(NamedTuple):
 
 
 class LocalPolynomial:
-    """A quadratic in the offsets from a query, or a plane where inputs are many."""
+    """A quadratic in the offsets from a query."""
 
     def __init__(self, inputs: int) -> None:
         pairs = itertools.combinations_with_replacement(range(inputs), 2)
-        self._pairs = np.array(list(pairs) * (inputs <= _MOST_QUADRATIC_INPUTS), dtype=int)
-        self._pairs = self._pairs.reshape(-1, 2)
+        self._pairs = np.array(list(pairs))
         self.size = 1 + inputs + len(self._pairs)
         #: Takes coefficients to those of the derivative along each input.
         self.derivative = np.zeros((inputs, self.size, self.size))

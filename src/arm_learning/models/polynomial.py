@@ -13,7 +13,7 @@ from arm_learning.models.regression.basis import Basis, Term, check_size, legend
 from arm_learning.models.regression.factor import Factor
 from arm_learning.models.regression.learner import RegressionLearner
 
-_HIGHEST_CHOSEN_DEGREE = 10
+_CHOSEN_DEGREES = range(3, 11)  # no lower degree follows an arm
 _MOST_CHOSEN_FEATURES = 220
 _DEGREE_DECAY = 0.4  # expected size of each degree's weights, beside the one before
 
@@ -42,11 +42,12 @@ class PolynomialLearner(RegressionLearner):
 
     def make_basis(self) -> Basis:
         joints = len(self.limits)
-        self._degree = self.asked_degree() or max(
+        affordable = [
             degree
-            for degree in range(1, _HIGHEST_CHOSEN_DEGREE + 1)
+            for degree in _CHOSEN_DEGREES
             if math.comb(joints + degree, degree) <= _MOST_CHOSEN_FEATURES
-        )
+        ]
+        self._degree = self.asked_degree() or max(affordable, default=_CHOSEN_DEGREES[0])
         size = math.comb(joints + self._degree, self._degree)
         check_size(size, f"polynomial of degree {self._degree}", joints)
         terms = [

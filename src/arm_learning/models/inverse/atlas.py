@@ -4,9 +4,8 @@ import functools
 
 import numpy as np
 
-from arm_learning.models.gradient import Rows
 from arm_learning.models.inverse.chart import CELLS, Chart
-from arm_learning.models.learner import Array, Learner
+from arm_learning.models.learner import Array, Learner, Rows
 from arm_learning.models.outliers import spread_of
 
 _STEPS_AND_BLOCKS = {1: (256, 16), 2: (32, 2), 3: (12, 2)}  # on each axis, by number of joints

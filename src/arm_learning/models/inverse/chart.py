@@ -4,8 +4,7 @@ from math import hypot
 
 import numpy as np
 
-from arm_learning.models.gradient import Rows
-from arm_learning.models.learner import Array, Vector
+from arm_learning.models.learner import Array, Rows, Vector
 
 CELLS = 40  # on each axis of the plane
 

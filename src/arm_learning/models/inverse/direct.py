@@ -3,9 +3,8 @@
 import numpy as np
 
 from arm_learning.models import outliers
-from arm_learning.models.gradient import Rows
 from arm_learning.models.inverse.search import Search, Solution
-from arm_learning.models.learner import Array, Vector
+from arm_learning.models.learner import Array, Rows, Vector
 from arm_learning.models.memory import Memory
 from arm_learning.models.neighbours import Index, LocalPolynomial, nearness
 

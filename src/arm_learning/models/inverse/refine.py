@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from arm_learning.models.gradient import Rows
-from arm_learning.models.learner import Array, Learner
+from arm_learning.models.learner import Array, Learner, Rows
 
 EXACT = 1e-9  # a miss below this share of the scale is none
 _STEPS = 100

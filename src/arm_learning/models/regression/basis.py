@@ -20,7 +20,7 @@ def check_size(features: int, what: str, joints: int) -> None:
         raise InputError(
             f"{what} cannot scale to {joints} joint{'s' * (joints > 1)}: it would need "
             f"{features:.4g} features, and the limit is {MAX_FEATURES}; "
-            "use method auto, network or local"
+            "use method auto or network"
         )
 
 

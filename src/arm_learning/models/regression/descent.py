@@ -7,8 +7,8 @@ import numpy as np
 
 from arm_learning.models import outliers
 from arm_learning.models.checks import restored, restored_size
-from arm_learning.models.gradient import GradientRule, Rows
-from arm_learning.models.learner import Array, State, Vector
+from arm_learning.models.gradient import GradientRule
+from arm_learning.models.learner import Array, Rows, State, Vector
 from arm_learning.models.memory import Memory
 
 if TYPE_CHECKING:
