@@ -4,6 +4,7 @@ rqt_plot looks for its topics once, before its node has had time to discover the
 drops the missing ones. This starts it empty, and adds each curve once that node can see it.
 """
 
+import signal
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -17,7 +18,7 @@ from arm_learning.views.window import missing_display
 _PLUGIN = "rqt_plot.plot.Plot"
 _CURVES = ("forward_error", "inverse_error", "reach_error")
 _SMALLEST = (640, 440)  # pixels
-_SHOWN_SECONDS = 30.0
+_SHOWN_SECONDS = 20.0
 _LOOK_MILLISECONDS = 300
 _REDRAW_MILLISECONDS = 250  # its own 40 would take most of a core
 
@@ -31,23 +32,37 @@ def curves_among(topics: Iterable[str], namespace: str) -> list[str]:
     return [f"{prefix}{name}/data" for name in names]
 
 
-def _bypass_qt_logging() -> None:
-    """PyQt 5.15's logging functions free their caller's line number twice, which can crash rqt.
+class _Tender:
+    def __init__(self, namespace: str) -> None:
+        self._namespace = namespace
+        self._added: set[str] = set()  # once each, so that a curve that the user removes stays away
+        self._arranged = False
 
-    Call this before rqt's modules import them.
-    """
-    from python_qt_binding import QtCore
-
-    QtCore.qDebug = lambda _: None
-    QtCore.qWarning = QtCore.qCritical = lambda text: print(text, file=sys.stderr)
+    def tend(self, plot: Any) -> None:
+        axes = plot.data_plot
+        if not self._arranged:
+            # Left alone, it opens too small for a curve, shows one second, and never zooms back in.
+            self._arranged = True
+            plot.setMinimumSize(*_SMALLEST)
+            axes.set_autoscale(x=True, y=axes.SCALE_VISIBLE)
+            axes.redraw()
+        start, end = axes.get_xlim()
+        if self._added and end - start > _SHOWN_SECONDS:
+            axes.set_autoscale(x=False)  # scroll from now on
+        topics = (name for name, _ in plot._node.get_topic_names_and_types())
+        for curve in curves_among(topics, self._namespace):
+            if curve not in self._added:
+                self._added.add(curve)
+                plot.add_topic(curve)
 
 
 def main() -> int:
     if cause := missing_display():
         print(f"arm_learning: not plotting, since {cause}", file=sys.stderr)
         return 0
+    # rqt crashes if it is told to close before it has opened, so Ctrl-C waits until then.
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
-        _bypass_qt_logging()
         from rqt_gui.main import Main
         from rqt_plot.plot import Plot
     except ImportError as error:
@@ -60,26 +75,19 @@ def main() -> int:
     from python_qt_binding.QtCore import QTimer
     from rqt_plot.plot_widget import PlotWidget
 
-    namespace = launched_namespace()
-    added: set[str] = set()  # once each, so that a curve which the user removes stays away
+    tender = _Tender(launched_namespace())
 
-    def add_curves(application: Any) -> None:
-        for plot in application.allWidgets():
-            if isinstance(plot, PlotWidget) and rclpy.ok():  # its node goes before its window
-                if plot.minimumWidth() != _SMALLEST[0]:  # as it first opens, no curve fits
-                    plot.setMinimumSize(*_SMALLEST)
-                    plot.data_plot.set_xlim([0, _SHOWN_SECONDS])
-                topics = (name for name, _ in plot._node.get_topic_names_and_types())
-                for curve in curves_among(topics, namespace):
-                    if curve not in added:
-                        added.add(curve)
-                        plot.add_topic(curve)
+    def tend(application: Any) -> None:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
+        for widget in application.allWidgets():
+            if isinstance(widget, PlotWidget) and rclpy.ok():  # its node goes before its window
+                tender.tend(widget)
 
     class PatientMain(Main):
         def create_application(self, argv: list[str]) -> Any:
             application = super().create_application(argv)
             timer = QTimer(application)
-            timer.timeout.connect(lambda: add_curves(application))
+            timer.timeout.connect(lambda: tend(application))
             timer.start(_LOOK_MILLISECONDS)
             return application
 

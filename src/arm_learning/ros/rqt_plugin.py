@@ -26,7 +26,7 @@ class ArmLearning(Plugin):
         self._link = ViewLink(args.namespace)
 
         canvas = FigureCanvasQTAgg(style.new_figure(*dashboard.SIZE))
-        canvas.setMinimumSize(760, 420)
+        canvas.setMinimumSize(900, 480)
         canvas.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self._view = dashboard.Dashboard(
             canvas.figure, self._link, args.unit, args.plane, args.y_axis

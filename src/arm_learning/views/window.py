@@ -39,5 +39,5 @@ def open_window(title: str, size: tuple[float, float]) -> Figure:
     raise InputError(
         f"cannot open a window: either the display {os.environ.get('DISPLAY', '')!r} does not "
         "answer, or this Python has no GUI toolkit. `apt install python3-tk python3-pil.imagetk` "
-        "or `pip install PyQt5` adds one"
+        "or `pip install 'PyQt5<5.15.12'` adds one"
     )

@@ -34,6 +34,8 @@ class WorkspacePanel:
         self._scene: Scene | None = None
         self._pose: Pose | None = None
         self._box: Array | None = None  # the lowest and highest corner of what is shown
+        #: Set it to keep the picture from following the scene.
+        self.fixed_box: Array | None = None
         style.dress(axes, "Workspace")
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
@@ -101,10 +103,10 @@ class WorkspacePanel:
         to_pixels = self.axes.transData.transform
         return [to_pixels(line.get_xydata()).astype(int).tolist() for line in self._moving]
 
-    def frame(self, box: Array | None = None) -> None:
-        """Show `box`, or by default the whole scene, at one scale on both axes."""
-        if box is not None:
-            self._box = box
+    def frame(self) -> None:
+        """Show the whole scene, at one scale on both axes."""
+        if self.fixed_box is not None:
+            self._box = self.fixed_box
         elif self._scene is not None and len(self._scene.places):
             self._box = self._box_around(self._scene)
         if self._box is None:
