@@ -6,7 +6,7 @@ import pytest
 from arm_learning import ArmModel
 from arm_learning.models.options import METHODS
 from arm_learning.offline import console
-from arm_learning.sim.samples import forward_rms, random_poses
+from arm_learning.sim.samples import forward_rms, observe, random_poses
 from command_line import arm_rows, command, write_rows
 
 TRIG = ("--method", "trig")
@@ -121,6 +121,15 @@ def test_a_diverged_descent_is_reported_and_not_saved(tmp_path, table, recwarn):
 def test_a_model_that_explains_nothing_says_so(tmp_path):
     rows = changed(arm_rows()[1], [2, 3], arm_rows(seed=2)[1][:, 2:])
     assert "explains little" in command("fit", write_rows(tmp_path / "t", rows), *TRIG).err
+
+
+def test_a_bumped_camera_is_named_and_the_model_is_of_the_end(tmp_path):
+    (arm, rows), draw = arm_rows(400), np.random.default_rng(0)
+    arm.bump_camera(draw)
+    rows[250:, 2:] = observe(arm, rows[250:, :2], draw)
+    result = command("fit", write_rows(tmp_path / "t", rows), "--folds", 0, "--out", tmp_path / "m")
+    assert "partway through the samples" in result.err
+    assert forward_rms(arm, rows[:, :2], ArmModel.load(tmp_path / "m").forward(rows[:, :2])) < 1
 
 
 def test_progress_and_remarks_stay_out_of_the_json(table, monkeypatch):

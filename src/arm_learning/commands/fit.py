@@ -56,7 +56,10 @@ def run(args: argparse.Namespace) -> int:
     for joint, why in parameters.get("undetermined_joints", {}).items():
         tell(f"the samples do not determine {data.inputs[int(joint) - 1].heading}: {why}")
     if model.learner.alarm:
-        tell(model.learner.alarm.message)
+        tell(
+            f"partway through the samples, {model.learner.alarm.message}. The model is of the arm "
+            "after that, but the held-out error also counts the samples before it"
+        )
     result = {
         "method": model.method,
         "samples": len(data),
