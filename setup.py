@@ -28,7 +28,7 @@ EXTRAS = {
     "svg": ["svgelements"],
     "servos": ["dynamixel-sdk", "pyfirmata2", "pyserial"],
     "view": ["PyQt5"],
-    "test": ["pytest", "hypothesis"],
+    "test": ["pytest", "hypothesis", "yourdfpy"],
     "lint": ["ruff", "mypy", "types-PyYAML"],
     "bench": ["scikit-learn", "padasip", "filterpy", "roboticstoolbox-python"],
 }

@@ -21,7 +21,10 @@ LIMITS = {"joints": JOINTS, "lower_limits": [-0.4, -2.0], "upper_limits": [2.3, 
 
 def hand(base, forearm):
     heading = 0.97 * base + 0.4
-    place = 125 * cmath.exp(1j * heading) + 85 * cmath.exp(1j * (heading - 1.03 * forearm + 0.2))
+    return seen(cmath.rect(125, heading) + cmath.rect(85, heading - 1.03 * forearm + 0.2))
+
+
+def seen(place):
     depth = 1 + 0.0004 * place.real - 0.0002 * place.imag
     return 330 - place.real / depth, 250 + 0.9 * place.imag / depth
 
@@ -55,9 +58,9 @@ class ForeignArm:
             return
         x, y = hand(*self.pose)
         self.truth.publish(Point(x=x, y=y))
-        seen = PointStamped(point=Point(x=self.draw.gauss(x, 0.5), y=self.draw.gauss(y, 0.5)))
-        seen.header.stamp, seen.header.frame_id = stamp, "webcam"
-        self.frames.append(seen)
+        frame = PointStamped(point=Point(x=self.draw.gauss(x, 0.5), y=self.draw.gauss(y, 0.5)))
+        frame.header.stamp, frame.header.frame_id = stamp, "webcam"
+        self.frames.append(frame)
         if len(self.frames) > 3:
             late = self.frames.popleft()
             if self.fault != "dark":

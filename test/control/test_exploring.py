@@ -62,6 +62,15 @@ def test_nothing_moves_until_both_streams_are_there():
     assert "hand_position" in rig.loop.reason
 
 
+def test_joint_states_may_start_after_the_camera():
+    rig = WatchedRig()
+    rig.joints_connected = False
+    rig.run(2)
+    assert (rig.loop.state, rig.commands) == ("waiting", [])
+    rig.joints_connected = True
+    assert true_error(rig.get_ready()) < 1
+
+
 def test_a_silent_camera_holds_exploring_until_it_is_back():
     rig = WatchedRig()
     rig.run(3)

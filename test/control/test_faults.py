@@ -158,7 +158,8 @@ def test_time_going_backward_restarts_from_the_measured_pose():
     rig = WatchedRig().get_ready()
     joints = rig.loop.settings.joints
     commands = []
-    for tick in range(1, 30):
+    rig.loop.on_joints(0.001, 1008.0, joints, [1.0, 1.0])
+    for tick in range(1, 60):
         rig.loop.on_joints(tick * 0.01, tick * 0.01, joints, [0.1, 0.2])
         commands.append(rig.loop.tick(tick * 0.01))
     assert {tuple(command) for command in commands if command} == {(0.1, 0.2)}

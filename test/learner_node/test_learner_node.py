@@ -1,5 +1,6 @@
 """`learner_node` as a process of its own, on real DDS."""
 
+import cmath
 import math
 import signal
 import time
@@ -45,13 +46,13 @@ class Watch:
     def enable(self):
         assert self.ros.call(SetBool, f"{self.namespace}/learner/enable", data=True).success
 
-    def send_target(self, target):
-        publisher = self.ros.publisher(PointStamped, f"{self.namespace}/target")
+    def send_target(self, target, topic="target"):
+        publisher = self.ros.publisher(PointStamped, f"{self.namespace}/{topic}")
         self.ros.spin(0.3)
         publisher.publish(PointStamped(point=Point(x=target[0], y=target[1])))
 
-    def reach(self, target):
-        self.send_target(target)
+    def reach(self, target, topic="target"):
+        self.send_target(target, topic)
         self.until("reaching")
         self.until("ready")
         self.ros.spin(0.15)
@@ -120,6 +121,20 @@ def test_it_learns_a_foreign_arm_reaches_blind_and_resumes_after_a_kill(ros, tmp
     last = np.array([message.position for message in watch.commands[-2:]])
     assert np.abs(last[1] - last[0]).max() < 0.004, "Ctrl-C ramps to rest"
     watch.assert_commands_were_safe()
+
+
+def test_one_known_length_gives_targets_and_errors_in_millimetres(ros):
+    watch, errors = Watch(ros), ros.record(Float64, "/learning/mm/reach_error")
+    ros.start_python(foreign_arm.__file__)
+    known = {"known_length": 250.0, "known_link": 1}  # so the arm's formula is in units of 2 mm
+    ros.start("learner_node", **LIMITS, **known, max_speed=SPEED, autostart=True)
+    watch.until("ready")
+    watch.reach((100.0, 300.0), "target_mm")
+    wanted = foreign_arm.seen(complex(50, 150) * cmath.exp(0.4j))
+    assert math.dist(wanted, (watch.truth[-1].x, watch.truth[-1].y)) < 6
+    assert errors[-1].data < 4
+    watch.send_target((5000.0, 0.0), "target_mm")
+    watch.until_said("out of reach")
 
 
 def test_it_holds_for_a_mute_arm_a_second_commander_and_a_block(ros):

@@ -89,7 +89,7 @@ def _perform(args: argparse.Namespace, seed: int) -> tuple[float, int, list[Any]
     import numpy as np
 
     from arm_learning.ros.assembly import NODES
-    from arm_learning.ros.demonstration import Demonstration, sim_stage
+    from arm_learning.ros.demonstration import Demonstration, Stage, sim_stage
     from arm_learning.ros.learner_node import LearnerNode
     from arm_learning.ros.node import as_parameters
     from arm_learning.ros.spin import spinning
@@ -102,6 +102,7 @@ def _perform(args: argparse.Namespace, seed: int) -> tuple[float, int, list[Any]
         parameters |= {"state_dir": state_dir, "run_dir": str(args.out)}
         progress = stack.enter_context(contextlib.closing(_Progress()))
         spinner = stack.enter_context(spinning(["--log-level", "error"]))
+        stage: Stage
         if args.arm == "gazebo":
             from arm_learning.ros.gazebo_stage import gazebo_stage
 

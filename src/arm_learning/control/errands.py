@@ -70,7 +70,7 @@ class Errands:
             if how == "model":
                 yield from stream.go(reacher.plan(target, stream.guard.position), MinimumJerk)
             elif line := self._line_to(target):
-                yield from stream.go([line.start], MinimumJerk)
+                yield from stream.go([np.array(line.start)], MinimumJerk)
                 yield from stream.play(line)
             outcome = yield from reacher.finish(stream, target, self._settings.corrections)
         self._report(target, outcome)

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from arm_learning.models.learner import Array, Vector
 
 _CLEARANCE = 0.04  # rad around a keep-out box, for servo lag and braking
 _EDGE_SHARE = 0.02  # of each range, left unexplored for servos that overshoot
 _WAYPOINTS = 60
+
+Flags = NDArray[np.bool_]
 
 
 class FreeSpace:
@@ -33,14 +36,14 @@ class FreeSpace:
                 return number
         return None
 
-    def clear(self, starts: Array, ends: Array) -> Array:
+    def clear(self, starts: Array, ends: Array) -> Flags:
         """Whether each straight move is clear. One that starts beside a box may skirt it."""
         starts, ends = np.broadcast_arrays(np.atleast_2d(starts), np.atleast_2d(ends))
         beside = self._crosses(starts, starts, _CLEARANCE * 0.99)
         skirts = ~self._crosses(starts, ends, 0.0) & ~self._crosses(ends, ends, _CLEARANCE * 0.99)
         return np.where(beside, skirts, ~self._crosses(starts, ends, _CLEARANCE * 0.99))
 
-    def route(self, start: Vector, end: Vector) -> list[Array] | None:
+    def route(self, start: Vector | Array, end: Vector | Array) -> list[Array] | None:
         """The poses to pass after `start`, with at most two detours; None if there is no way."""
         first, last = np.asarray(start, dtype=float), np.asarray(end, dtype=float)
         if self.clear(first, last)[0]:
@@ -55,7 +58,7 @@ class FreeSpace:
         best = int(np.argmin(lengths))
         return [outs[best], ins[best], last]
 
-    def _crosses(self, starts: Array, ends: Array, margin: float) -> Array:
+    def _crosses(self, starts: Array, ends: Array, margin: float) -> Flags:
         """The slab test: a segment meets a box if it is inside every joint's range at once."""
         steps = np.where(ends == starts, 1e-30, ends - starts)
         crosses = np.zeros(len(starts), dtype=bool)

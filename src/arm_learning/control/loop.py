@@ -185,8 +185,11 @@ class Loop:
                 self.warn(self._now, alarm.message)
             else:
                 self._halt(self._now, alarm.message)
-        elif self._account and learner.change and learner.change.message != self._account:
-            self._account = self.warn(self._now, learner.change.message)
+        elif (change := getattr(learner, "change", None)) and self._account not in (
+            "",
+            change.message,
+        ):
+            self._account = self.warn(self._now, change.message)
         return worked
 
     def tick(self, now: float) -> list[float] | None:

@@ -1,12 +1,12 @@
 """Smooth moves from rest to rest, and the stream of commands that plays them."""
 
 import math
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Protocol, TypeVar
 
 from arm_learning.control.guard import MAX_STEP_SECONDS, Guard
 from arm_learning.control.limits import ArmLimits
-from arm_learning.models.learner import Vector
+from arm_learning.models.learner import Array, Vector
 
 T = TypeVar("T")
 #: Something that the arm does over many ticks. It yields each tick's goal, or None to brake.
@@ -25,7 +25,7 @@ class Trajectory(Protocol):
 
 
 class _Straight:
-    def __init__(self, start: Vector, end: Vector, arm: ArmLimits) -> None:
+    def __init__(self, start: Vector, end: Vector | Array, arm: ArmLimits) -> None:
         self._start = [float(x) for x in start]
         self._step = [float(b - a) for a, b in zip(start, end, strict=True)]
         self._distance = max(*map(abs, self._step), 1e-9)
@@ -39,7 +39,7 @@ class _Straight:
 class MinimumJerk(_Straight):
     """s = 10u³ - 15u⁴ + 6u⁵, whose top speed is 1.875 D/T and top acceleration 5.774 D/T²."""
 
-    def __init__(self, start: Vector, end: Vector, arm: ArmLimits) -> None:
+    def __init__(self, start: Vector, end: Vector | Array, arm: ArmLimits) -> None:
         super().__init__(start, end, arm)
         by_acceleration = math.sqrt(5.774 * self._distance / self._acceleration)
         self.duration = max(1.875 * self._distance / self._speed, by_acceleration, 0.1)
@@ -52,7 +52,7 @@ class MinimumJerk(_Straight):
 class Sweep(_Straight):
     """Full speed between half-cosine ramps: the most ground for the time."""
 
-    def __init__(self, start: Vector, end: Vector, arm: ArmLimits) -> None:
+    def __init__(self, start: Vector, end: Vector | Array, arm: ArmLimits) -> None:
         super().__init__(start, end, arm)
         self._speed = min(self._speed, math.sqrt(2 * self._distance * self._acceleration / math.pi))
         self._ramp = math.pi / 2 * self._speed / self._acceleration
@@ -108,7 +108,7 @@ class Stream:
             yield trajectory.at(elapsed)
         yield from self._arrive(trajectory.at(trajectory.duration))
 
-    def go(self, route: list[Vector], profile: type[MinimumJerk | Sweep]) -> Task[None]:
+    def go(self, route: Sequence[Array], profile: type[MinimumJerk | Sweep]) -> Task[None]:
         for pose in route:
             yield from self.play(profile(self.guard.position, pose, self.arm))
 

@@ -42,10 +42,10 @@ class Reacher:
         self._model, self._accuracy, self._space = model, accuracy, space
         self._joints, self._senses = joints, senses
 
-    def plan(self, target: Array, start: Vector) -> list[Array]:
+    def plan(self, target: Array, pose: Vector) -> list[Array]:
         """A route to a pose with the hand on `target`. Raises `InputError` if there is none."""
         model, space = self._model, self._space
-        start = np.clip(start, space.low, space.high)
+        start = np.clip(pose, space.low, space.high)
         nearest = model.inverse(target, start)
         if not nearest.reachable:
             raise InputError(f"it is out of reach by {nearest.miss:.3g}")

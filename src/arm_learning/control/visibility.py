@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arm_learning.control.free_space import FreeSpace
+from arm_learning.control.free_space import Flags, FreeSpace
 from arm_learning.models.kinematics import Kinematics
 from arm_learning.models.learner import Array, Vector
 
@@ -42,7 +42,7 @@ class Visibility:
         if len(poses) > _MOST_POSES:
             del poses[::2]
 
-    def visible(self, poses: Array, model: Kinematics) -> Array:
+    def visible(self, poses: Array, model: Kinematics) -> Flags:
         """Whether the nearest known place is one where the hand was seen.
 
         Places are hand positions once there is a model, so one elbow branch teaches the other.

@@ -77,7 +77,8 @@ class Demonstration:
 
     def reach(self, count: int, lights: bool, draw: np.random.Generator) -> list[Landing]:
         """Reach for places of the model's choosing, at poses that it has not been shown."""
-        loop, landings = self._loop, []
+        loop = self._loop
+        landings: list[Landing] = []
         self._stage.set_lights(lights)
         self._wait(lambda: loop.pairing.camera.sees(self._learner.now()) == lights, "the lights")
         low, high = np.transpose(loop.settings.limits)

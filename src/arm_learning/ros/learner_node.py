@@ -8,13 +8,15 @@ from typing import Any
 
 from geometry_msgs.msg import PointStamped
 from nav_msgs.msg import Path as PathMessage
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.task import Future
 from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 
 from arm_learning.control.events import Event, Notice, Reach, Sample, Score
-from arm_learning.control.loop import REACHING, READY, Loop, Topics
+from arm_learning.control.health import Topics
+from arm_learning.control.loop import REACHING, READY, Loop
 from arm_learning.models.options import ModelOptions
 from arm_learning.ros.command_outputs import make_command_output
 from arm_learning.ros.hand_inputs import subscribe_hand
@@ -22,6 +24,7 @@ from arm_learning.ros.learner_outputs import Curves, LatchedText, PointOutput
 from arm_learning.ros.learner_settings import LearnerSettings
 from arm_learning.ros.learner_status import LearnerStatus
 from arm_learning.ros.markers import ScenePublisher
+from arm_learning.ros.millimetres import MillimetreTopics
 from arm_learning.ros.node import INPUT_QOS, ConfiguredNode, seconds_of, stamp_of
 from arm_learning.ros.other_commander import OtherCommander
 from arm_learning.ros.rivals import Rivals
@@ -48,6 +51,7 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
         self._rivals = self._start_rivals()
         self._saves: list[tuple[Saving[str | None], Future]] = []
         self._changes = 0
+        self._shown_goal: object = None
 
         self._commands = make_command_output(self, settings, settings.joints)
         self._other_commander = OtherCommander(self, self._commands.topic, settings.joints)
@@ -57,6 +61,7 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
         self._state = LatchedText(self, "learning/state")
         self._reason = LatchedText(self, "learning/reason")
         self._scene = ScenePublisher(self, driver=settings.method, frame=settings.marker_frame)
+        self._millimetres = MillimetreTopics(self, self.loop) if settings.known_length else None
         self._status = LearnerStatus(self, self.loop)
 
         self.create_subscription(JointState, "joint_states", self._on_joints, INPUT_QOS)
@@ -65,7 +70,8 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
         self.create_service(SetBool, "~/enable", self._enable)
         self.create_service(Trigger, "~/explore", self._explore)
         self.create_service(Trigger, "~/reset", self._reset)
-        self.create_service(Trigger, "~/save", self._save)
+        # In the timers' group, a save that awaits the disk would stop the commands.
+        self.create_service(Trigger, "~/save", self._save, callback_group=ReentrantCallbackGroup())
         self.create_timer(_TICK, self._tick)
         # On a steady clock, so that a missing /clock can be reported.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -101,16 +107,11 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
 
     def _on_target(self, message: PointStamped) -> None:
         point = message.point
-        self._show_goal(self.loop.on_target(self.now(), [point.x, point.y, point.z]))
+        self.loop.on_target(self.now(), [point.x, point.y, point.z])
 
     def _on_path(self, message: PathMessage) -> None:
         places = (each.pose.position for each in message.poses)
-        self._show_goal(self.loop.on_path(self.now(), [[at.x, at.y, at.z] for at in places]))
-
-    def _show_goal(self, refusal: str | None) -> None:
-        if not refusal and self.loop.target is not None:
-            goal = self.loop.target.tolist()
-            self._goal.publish(stamp_of(self.now()), self._hand.frame, goal)
+        self.loop.on_path(self.now(), [[at.x, at.y, at.z] for at in places])
 
     def _enable(self, request: SetBool.Request, reply: SetBool.Response) -> SetBool.Response:
         self.loop.enable(self.now(), request.data)
@@ -134,9 +135,9 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
 
     async def _save(self, _: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
         """Replies once the model is on the disk; commands go on meanwhile."""
-        failure = "nothing has been learned yet"
+        failure: str | None = "nothing has been learned yet"
         if self.loop.model.samples:
-            done = Future(executor=self.executor)
+            done: Future = Future(executor=self.executor)
             self._saves.append((self._keeper.save(self.loop), done))
             failure = await done
         reply.success, reply.message = not failure, failure or str(self._keeper.model_path)
@@ -155,12 +156,18 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
             pass
         for event in loop.take_events():
             self._handle(event)
+        if loop.target is not self._shown_goal:
+            self._shown_goal = loop.target
+            if loop.target is not None:
+                self._goal.publish(stamp_of(now), self._hand.frame, loop.target.tolist())
         if self._state.update(loop.state):
             self._report()
 
     def _handle(self, event: Event) -> None:
         self._keeper.log.add(event)
         self._scene.add(event)
+        if self._millimetres:
+            self._millimetres.add(event)
         if isinstance(event, Sample) and self._rivals:
             self._rivals.add(event)
         elif isinstance(event, Score):
@@ -183,7 +190,8 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
             self._changes = loop.changes
             self._scene.forget_places()
         ready = loop.state in (READY, REACHING)
-        self._scene.publish(loop.model, loop.angles, loop.target, ready=ready)
+        target = None if loop.target is None else loop.target.tolist()
+        self._scene.publish(loop.model, loop.angles, target, ready=ready)
         self._state.update(loop.state)
         self._report()
 
@@ -199,7 +207,7 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
 
     def _report(self) -> None:
         now = self.now()
-        silence = self.loop.silence(now) if now else _NO_CLOCK
+        silence = self.loop.health.everything(now) if now else _NO_CLOCK
         reason = self._status.reason([silence, silence and self._hand.problem()])
         self._reason.update(reason)
         extras: dict[str, object] = {}

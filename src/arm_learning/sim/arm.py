@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arm_learning.sim.samples import take_up_backlash
+from arm_learning.sim.samples import random_poses, take_up_backlash
 from arm_learning.sim.settings import SimSettings
 from arm_learning.sim.truth import Array, TrueArm
 
@@ -16,7 +16,7 @@ class SimArm:
     def __init__(self, settings: SimSettings, pose: Sequence[float] | None = None) -> None:
         self.configure(settings)
         draw = np.random.default_rng([settings.seed, 1])
-        self.shafts = np.array(draw.uniform(*self.truth.limits.T / 2) if pose is None else pose)
+        self.shafts = random_poses(self.truth, 1, draw)[0] / 2 if pose is None else np.array(pose)
         self._goal = self.shafts
         self._sides = np.zeros(len(self.shafts))
         self._time: float | None = None

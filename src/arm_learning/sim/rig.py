@@ -15,6 +15,7 @@ from arm_learning.models.kinematics import Kinematics
 from arm_learning.models.options import ModelOptions
 from arm_learning.sim.arm import SimArm
 from arm_learning.sim.camera import SimCamera
+from arm_learning.sim.samples import random_poses
 from arm_learning.sim.settings import SimSettings
 
 TICK = 0.01  # s
@@ -84,6 +85,5 @@ class Rig:
 
     def targets(self, count: int, seed: int = 0) -> list[list[float]]:
         """Places that the true arm can reach."""
-        limits = 0.9 * self.arm.truth.limits
-        poses = np.random.default_rng(seed).uniform(*limits.T, (count, len(limits)))
-        return self.arm.truth.hand(poses).tolist()
+        poses = random_poses(self.arm.truth, count, np.random.default_rng(seed))
+        return self.arm.truth.hand(0.9 * poses).tolist()

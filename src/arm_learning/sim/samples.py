@@ -8,7 +8,7 @@ NOISE_PIXELS = 0.5
 
 
 def random_poses(arm: TrueArm, count: int, draw: np.random.Generator) -> Array:
-    return draw.uniform(*arm.limits.T, (count, len(arm.limits)))
+    return draw.uniform(arm.limits[:, 0], arm.limits[:, 1], (count, len(arm.limits)))
 
 
 def stroke_poses(arm: TrueArm, strokes: int, draw: np.random.Generator, frames: int = 30) -> Array:

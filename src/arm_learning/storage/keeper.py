@@ -16,6 +16,8 @@ from arm_learning.storage.state_dir import StateDir
 
 # Frames may wait seconds to be paired, and no more than 10 s of them may be lost.
 _SAVE_EVERY = 5.0
+# Options that may change between runs without costing the model.
+_NOT_LEARNED = ("known_length", "known_link")
 
 
 class Keeper:
@@ -52,7 +54,7 @@ class Keeper:
         differences += [
             f"{name} {value}"
             for name, value in dataclasses.asdict(model.options).items()
-            if value != getattr(fresh.options, name)
+            if value != getattr(fresh.options, name) and name not in _NOT_LEARNED
         ]
         if differences:
             self._problems.append(
@@ -60,7 +62,9 @@ class Keeper:
                 f"It is kept as {self._folder.set_aside()}; learning starts afresh"
             )
             return fresh, None
-        accuracy = _accuracy_in(extras)
+        state = model.state()
+        state["options"].update({name: getattr(fresh.options, name) for name in _NOT_LEARNED})
+        model, accuracy = ArmModel.from_state(state), _accuracy_in(extras)
         self._saved = model.samples, accuracy is not None
         return model, accuracy
 
