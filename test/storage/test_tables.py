@@ -11,6 +11,7 @@ from arm_learning import InputError
 from arm_learning.storage import tables
 from arm_learning.storage.sample_tables import read_samples
 from arm_learning.storage.source_options import SourceOptions
+from arm_learning.storage.table_writing import csv_blocks
 
 CLEAN = "theta1,theta2,x,y\n0.125,1.5,1234.5,-20.25\n-0.25,1.25,300.125,21.5\n0.5,-1.75,310.5,22\n"
 VALUES = [[0.125, 1.5, 1234.5, -20.25], [-0.25, 1.25, 300.125, 21.5], [0.5, -1.75, 310.5, 22]]
@@ -198,7 +199,7 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
 
 
 def test_written_headings_cannot_be_formulas_and_numbers_keep_every_digit():
-    text = "".join(tables.csv_blocks(["=1+1", "@a", "b;=c"], [np.array([0.1 + 0.2])] * 3))
+    text = "".join(csv_blocks(["=1+1", "@a", "b;=c"], [np.array([0.1 + 0.2])] * 3))
     header, row = csv.reader(io.StringIO(text))
     assert header == ["'=1+1", "'@a", "b =c"]
     assert float(row[0]) == 0.1 + 0.2

@@ -51,15 +51,9 @@ def run(args: argparse.Namespace) -> int:
     scale = _in_millimetres(model, *held_out) if task.options.known_length else {}
     if args.out:
         SavedModel(model, data.inputs, data.outputs, data.in_radians).save(args.out)
-    _remark_on(misses, task, args)
+    _remark_on_misses(misses, task, args)
     parameters = model.parameters()
-    for joint, why in parameters.get("undetermined_joints", {}).items():
-        tell(f"the samples do not determine {data.inputs[int(joint) - 1].heading}: {why}")
-    if model.learner.alarm:
-        tell(
-            f"partway through the samples, {model.learner.alarm.message}. The model is of the arm "
-            "after that, but the held-out error also counts the samples before it"
-        )
+    _remark_on_model(model, parameters, task)
     result = {
         "method": model.method,
         "samples": len(data),
@@ -115,7 +109,17 @@ def _remark_on_ignored(options: ModelOptions) -> None:
             tell(f"--{name} is ignored by {options.method}; it is for {', '.join(methods)}")
 
 
-def _remark_on(misses: Array, task: Task, args: argparse.Namespace) -> None:
+def _remark_on_model(model: ArmModel, parameters: dict[str, Any], task: Task) -> None:
+    for joint, why in parameters.get("undetermined_joints", {}).items():
+        tell(f"the samples do not determine {task.data.inputs[int(joint) - 1].heading}: {why}")
+    if model.learner.alarm:
+        tell(
+            f"partway through the samples, {model.learner.alarm.message}. The model is of the arm "
+            "after that, but the held-out error also counts the samples before it"
+        )
+
+
+def _remark_on_misses(misses: Array, task: Task, args: argparse.Namespace) -> None:
     if not len(misses):
         if args.folds != 0:
             tell("there are too few poses to hold any out, so the error is unknown")

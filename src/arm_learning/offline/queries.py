@@ -18,7 +18,8 @@ from arm_learning.storage import atomic, column_choice
 from arm_learning.storage.column_names import Column
 from arm_learning.storage.run_log import MODEL
 from arm_learning.storage.source_options import SourceOptions
-from arm_learning.storage.tables import Table, csv_blocks
+from arm_learning.storage.table_writing import csv_blocks
+from arm_learning.storage.tables import Table
 
 BATCH = 10_000
 

@@ -1,4 +1,4 @@
-"""Reads numbers from CSV, TSV and space-separated tables as people save them, and writes CSV."""
+"""Reads numbers from CSV, TSV and space-separated tables as people save them."""
 
 import contextlib
 import csv
@@ -40,7 +40,6 @@ class Numbers(NamedTuple):
     """Some columns of a table. A cell that holds no finite number is NaN."""
 
     values: Array
-    lines: np.ndarray  # each row's line in the file
     faults: dict[int, str]  # for each of those columns with a NaN, what its first one was
 
     def complete(self, columns: Sequence[int], tell: Callable[[str], None]) -> np.ndarray:
@@ -73,6 +72,7 @@ class Table:
 
     def __init__(self, file: TextIO, decimal: str) -> None:
         self._file = file
+        self._faults: dict[int, str] = {}
         self.size = os.fstat(file.fileno()).st_size
         if self.size > MAX_BYTES:
             raise _too_large()
@@ -99,27 +99,23 @@ class Table:
         self, columns: Sequence[int], on_progress: Callable[[int], None] | None = None
     ) -> Numbers:
         """`on_progress` gets the count of characters of each block that is read."""
-        self._faults: dict[int, str] = {}
-        values, lines = array("d"), array("q")
+        values = array("d")
         first = self._layout.first_line
         blocks = self._blocks(on_progress)
         for block in blocks:
             quick = self._read_plain(block, columns)
             if quick is not None:
                 values.frombytes(quick.tobytes())
-                lines.extend(range(first + 1, first + 1 + len(block)))
                 _check_count(values)
             else:
                 # A quoted cell may run over the end of a block, so then take all the rest as one.
                 quoted = self._layout.separator != SPACES and any('"' in line for line in block)
                 rest = itertools.chain.from_iterable(blocks if quoted else ())
-                for line, numbers in self._read_rows(itertools.chain(block, rest), first, columns):
+                for numbers in self._read_rows(itertools.chain(block, rest), first, columns):
                     values.extend(numbers)
-                    lines.append(line)
                     _check_count(values)
             first += len(block)
-        table = np.frombuffer(values).reshape(-1, len(columns))
-        return Numbers(table, np.frombuffer(lines, dtype=np.int64), self._faults)
+        return Numbers(np.frombuffer(values).reshape(-1, len(columns)), self._faults)
 
     def _block(self, size: int) -> list[str]:
         """About `size` characters, in whole lines."""
@@ -166,7 +162,7 @@ class Table:
 
     def _read_rows(
         self, lines: Iterator[str], first: int, columns: Sequence[int]
-    ) -> Iterator[tuple[int, list[float]]]:
+    ) -> Iterator[list[float]]:
         width, line = len(self.columns), first
         shortest = max(self.numeric, default=0) + 1
         try:
@@ -181,9 +177,9 @@ class Table:
                     for place in range(len(columns)):
                         fault = f"line {line} has {len(cells)} cells, not {width}"
                         self._faults.setdefault(place, fault)
-                    yield line, [math.nan] * len(columns)
+                    yield [math.nan] * len(columns)
                 else:
-                    yield line, self._read_cells(cells, columns, line)
+                    yield self._read_cells(cells, columns, line)
         except csv.Error as error:
             raise InputError(
                 f"a quotation mark near line {line + 1} is misplaced ({error})"
@@ -210,18 +206,6 @@ class Table:
                     self._faults[place] = f"line {line} has {found} in column {heading}"
             numbers.append(number)
         return numbers
-
-
-def csv_blocks(headings: Sequence[str], columns: Sequence[np.ndarray]) -> Iterator[str]:
-    """A CSV table of numbers in pieces, with every digit. No heading can become a formula."""
-    header = io.StringIO()
-    safe = ["'" + text if text.lstrip()[:1] in tuple("=+-@") else text for text in headings]
-    # Spreadsheets that split at semicolons would otherwise start a new cell inside a heading.
-    csv.writer(header, lineterminator="\n").writerow(text.replace(";", " ") for text in safe)
-    yield header.getvalue()
-    for first in range(0, len(columns[0]), 10_000):
-        cells = (map(repr, column[first : first + 10_000].tolist()) for column in columns)
-        yield "\n".join(map(",".join, zip(*cells, strict=True))) + "\n"
 
 
 def _check_count(values: "array[float]") -> None:
