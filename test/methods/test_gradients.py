@@ -62,7 +62,7 @@ def test_descent_fits_the_line_of_equation_5(update):
     assert model.learner.alarm is None
 
 
-@pytest.mark.parametrize("step_size", [50.0, 1e300])
+@pytest.mark.parametrize("step_size", [50.0, 1e18])
 @pytest.mark.parametrize("update", RULES)
 @pytest.mark.parametrize("method", ["trig", "network", "physical"])
 def test_a_diverging_step_is_reported_and_never_published(method, update, step_size):

@@ -12,7 +12,7 @@ from arm_learning.models.checks import LARGEST
 from arm_learning.models.learner import Array
 from arm_learning.offline.console import tell
 from arm_learning.storage.svg import read_outline
-from arm_learning.storage.tables import csv_blocks
+from arm_learning.storage.table_writing import csv_blocks
 
 _CIRCLE_POINTS = 361
 

@@ -15,7 +15,7 @@ LARGEST = 1e100
 
 def as_numbers(values: Any, name: str) -> Array:
     try:
-        if not np.iscomplexobj(values):
+        if getattr(getattr(values, "dtype", None), "kind", "") != "c":
             return np.asarray(values, dtype=float)
     except (TypeError, ValueError, OverflowError):
         pass

@@ -7,6 +7,7 @@ import numpy as np
 from arm_learning.models.inverse.chart import CELLS, Chart
 from arm_learning.models.learner import Array, Learner, Rows
 from arm_learning.models.outliers import spread_of
+from arm_learning.models.small_blas import product
 
 _STEPS_AND_BLOCKS = {1: (256, 16), 2: (32, 2), 3: (12, 2)}  # on each axis, by number of joints
 _WIDEST_BLOCK = 2.5  # rad
@@ -64,7 +65,7 @@ class Atlas:
     def _closest(self, targets: Array) -> tuple[Rows, Array, Array]:
         """Each group's closest pose, its distance, and the least distance that it could come to."""
         points = targets - self._origin
-        squares = np.sum(self._hands**2, axis=1) - 2 * points @ self._hands.T
+        squares = np.sum(self._hands**2, axis=1) - product(2 * points, self._hands.T)
         spans = zip(self._edges, self._edges[1:], strict=False)
         rows = np.array([first + squares[:, first:end].argmin(axis=1) for first, end in spans])
         distances = np.linalg.norm(self._hands[rows] - points, axis=2)

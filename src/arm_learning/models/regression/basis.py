@@ -6,6 +6,7 @@ import numpy as np
 
 from arm_learning.errors import InputError
 from arm_learning.models.learner import Array
+from arm_learning.models.small_blas import product
 
 MAX_FEATURES = 400  # beyond this, one update takes tens of milliseconds
 
@@ -93,4 +94,6 @@ class Basis:
             slopes[:factor] *= values[factor]
             before = before * values[factor]
         by_input = self._of_input[:, :, None, :] * weights[:, :, None]
-        return before.T @ weights, np.tensordot(slopes, by_input, axes=([0, 1], [0, 1]))
+        terms = slopes.shape[0] * slopes.shape[1]
+        jacobians = product(slopes.reshape(terms, -1).T, by_input.reshape(terms, -1))
+        return product(before.T, weights), jacobians.reshape(-1, *by_input.shape[2:])

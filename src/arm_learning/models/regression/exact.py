@@ -10,6 +10,7 @@ from arm_learning.models import outliers
 from arm_learning.models.checks import restored, restored_size
 from arm_learning.models.learner import Array, State, Vector
 from arm_learning.models.regression.factor import Factor
+from arm_learning.models.small_blas import column_spans, product
 
 if TYPE_CHECKING:
     from arm_learning.models.regression.learner import RegressionLearner
@@ -37,6 +38,7 @@ class ExactFit:
         self._width = self._joints + self._dims
         self._weights = np.full((self._size, self._dims), np.nan)
         self._covariance = np.zeros((self._size, self._size), order="F")
+        self._spans = column_spans(self._size)
         self._applied = 0  # how much of `_waiting` the weights reflect; -1 if not even the factor
         self._steps_left = 0
         self._wild_error, self._wild_miss, self._noise = 0.0, 0.0, math.nan
@@ -73,7 +75,7 @@ class ExactFit:
     def leverage(self, features: Array) -> Array:
         """Variance of each prediction, in units of the noise's."""
         self.weights()
-        return np.maximum(np.einsum("np,np->n", features @ self._covariance, features), 0)
+        return np.maximum(np.einsum("np,np->n", product(features, self._covariance), features), 0)
 
     def _waiting_rows(self) -> Array:
         return np.array(self._waiting).reshape(-1, self._width)
@@ -87,8 +89,8 @@ class ExactFit:
             return factor, self._typical
         weights, root = factor.solve(self._learner.calming(self._factor), self._size)
         wild, typical = outliers.find_wild(
-            hands - features @ weights,
-            features @ root,
+            hands - product(features, weights),
+            product(features, root),
             self._typical,
             self._factor.spread or outliers.spread_of(hands)[1],
         )
@@ -103,8 +105,8 @@ class ExactFit:
             return
         weights, root = factor.solve(*self._learner.plan(factor))
         self._weights = np.asfortranarray(weights)
-        self._covariance = np.asfortranarray(root @ root.T)
-        spare = factor.samples - np.sum((factor.triangle[:, : self._size] @ root) ** 2)
+        self._covariance = np.asfortranarray(product(root, root.T.copy()))
+        spare = factor.samples - np.sum(product(factor.triangle[:, : self._size], root) ** 2)
         squares = factor.squared_error(self._weights) / self._dims
         self._noise = math.sqrt(squares / spare) if spare > 0.99 else math.nan
         self._wild_error = outliers.WILD_RATIO * max(typical, self._typical)
@@ -127,7 +129,8 @@ class ExactFit:
             self._steps_left //= 2  # It may be new ground instead: look at it in company soon.
             return
         self._weights = dger(1 / variance, gain, error, a=self._weights)
-        self._covariance = dger(-1 / variance, gain, gain, a=self._covariance, overwrite_a=True)
+        for span in self._spans:
+            dger(-1 / variance, gain, gain[span], a=self._covariance[:, span], overwrite_a=True)
 
     def state(self) -> State:
         weights = self.weights()

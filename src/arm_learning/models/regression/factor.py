@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from arm_learning.models.learner import Array
 
@@ -11,9 +11,10 @@ _USUAL_NOISE_SHARE = 2.0**-8  # of the hands' spread, until the samples can tell
 _SPARE_SAMPLES = 10
 
 
-def _stacked(triangle: Array, rows: Array) -> Array:
+def stacked(triangle: Array, rows: Array) -> Array:
     """The triangular factor of `triangle` with `rows` under it."""
-    return lapack.dtpqrt(0, min(8, len(triangle)), triangle, rows)[0]
+    block = min(8, len(triangle), 1000 // len(triangle))  # see `small_blas`
+    return lapack.dtpqrt(0, block, triangle, rows)[0]
 
 
 class Factor(NamedTuple):
@@ -39,7 +40,7 @@ class Factor(NamedTuple):
         mean = hand_sum / samples
         shift = mean - self.hand_sum / max(self.samples, 1)
         squares = self.hand_squares + self.samples * shift @ shift + np.sum((hands - mean) ** 2)
-        triangle = _stacked(self.triangle, np.hstack([features, hands]))
+        triangle = stacked(self.triangle, np.hstack([features, hands]))
         return Factor(triangle, self.size, samples, hand_sum, float(squares))
 
     @property
@@ -72,8 +73,9 @@ class Factor(NamedTuple):
         triangle = self.triangle if used == self.size else self.triangle[np.ix_(kept, kept)]
         rows = np.zeros((len(penalty), used + dims))
         rows[:, :used] = penalty[:, :used]
-        triangle = _stacked(triangle, rows)
+        triangle = stacked(triangle, rows)
         weights, root = np.zeros((self.size, dims)), np.zeros((self.size, self.size))
-        weights[:used] = lapack.dtrtrs(triangle[:used, :used], triangle[:used, used:])[0]
+        for axis in range(dims):
+            weights[:used, axis] = blas.dtrsv(triangle[:used, :used], triangle[:used, used + axis])
         root[:used, :used] = lapack.dtrtri(triangle[:used, :used])[0]
         return weights, root

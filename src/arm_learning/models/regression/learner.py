@@ -9,7 +9,8 @@ from arm_learning.models.options import ModelOptions
 from arm_learning.models.regression.basis import Basis
 from arm_learning.models.regression.descent import DescentFit
 from arm_learning.models.regression.exact import ExactFit
-from arm_learning.models.regression.factor import Factor
+from arm_learning.models.regression.factor import Factor, stacked
+from arm_learning.models.small_blas import product
 
 # Too slight to change a determined weight, even in its last digit.
 _TIE_BREAK = 1e-10
@@ -24,8 +25,7 @@ class RegressionLearner(Learner):
         self.basis = self.make_basis()
         self.parameter_count = len(self.basis.terms)
         self._tie_break = _TIE_BREAK * np.eye(len(self.basis.terms))
-        roughness = np.vstack([self.basis.roughness, self._tie_break / 1e-3])
-        self._roughness = np.asarray(np.linalg.qr(roughness, mode="r"))
+        self._roughness = stacked(self._tie_break / 1e-3, self.basis.roughness)
         self._fit = ExactFit(self) if options.update == "least_squares" else DescentFit(self)
         self._gridded = self._grid = np.empty(0)
 
@@ -68,7 +68,7 @@ class RegressionLearner(Learner):
         self._fit.add_many(angles, hands)
 
     def predict(self, angles: Array, directions: Array | None = None) -> Array:
-        return self.basis.features(angles) @ self.weights
+        return product(self.basis.features(angles), self.weights)
 
     def predict_one(self, angles: Vector, direction: Vector | None = None) -> Vector:
         return self.features_of_one(angles).dot(self._fit.weights()).tolist()
