@@ -15,16 +15,18 @@ from arm_learning.models.checks import restored, restored_size
 from arm_learning.models.coupling import Coupling
 from arm_learning.models.learner import Alarm, Array, State, Vector
 from arm_learning.models.options import ModelOptions
-from arm_learning.models.physics import changes, report, saving
+from arm_learning.models.physics import changes, report, rivals, saving, wear
 from arm_learning.models.physics.estimator import Estimator, Schedule
 from arm_learning.models.physics.geometry import Work, finish
 from arm_learning.models.physics.predictor import Predictor
-from arm_learning.models.physics.samples import RestFilter, without_repeats
+from arm_learning.models.physics.samples import RestFilter, spread_out, without_repeats
 from arm_learning.models.physics.suspicion import Suspicion
 from arm_learning.models.physics.watch import Watch
 from arm_learning.models.physics.wear import Detail
 
 _SLICE_MS = 2.0
+_FIRST_ROWS = 48
+_MOST_ROWS_FOLLOWED = 20_000
 
 
 class AutoLearner(Predictor):
@@ -77,24 +79,53 @@ class AutoLearner(Predictor):
         return False
 
     def fit(self, angles: Array, hands: Array, directions: Array, velocities: Array | None) -> None:
-        self._catch_up()
-        # An arm that is already known may have changed since, which the first rows will show.
-        checked = 48 if self._estimator.schedule.established else 0
-        for row in range(min(checked, len(angles))):
-            velocity = None if velocities is None else velocities[row].tolist()
-            self.learn(
-                angles[row].tolist(), hands[row].tolist(), directions[row].tolist(), velocity
+        joints, sliding = len(self.limits), self.options.prismatic
+        speeds = np.zeros_like(angles) if velocities is None else velocities
+        spans = wear.working_spans(self.limits, sliding, angles)
+        if (spans != self.limits).any():
+            directions = wear.across_seams(
+                wear.Wear(spans, sliding, Detail.IDEAL), angles, directions
             )
-            self._catch_up()
-        if len(angles) > checked:
-            speeds = np.zeros_like(angles) if velocities is None else velocities
-            rows = np.hstack([angles + self._retimed * speeds, directions, speeds, hands])[checked:]
-            self._watch.forget()
-            rows = without_repeats(rows, len(self.limits))
-            rows = rows[self._rest.admits_many(rows[:, : len(self.limits)])]
-            with np.errstate(all="ignore"):
-                finish(self._estimator.update_many(rows))
-            self._publish()
+        rows = np.hstack([angles + self._retimed * speeds, directions, speeds, hands])
+        self._catch_up()
+        before = self.state()
+        if (
+            self._estimator.schedule.established
+        ):  # The first rows show if the arm has changed since.
+            self._stream(rows[:_FIRST_ROWS])
+            rows = rows[_FIRST_ROWS:]
+        if not len(rows):
+            return
+        rows = without_repeats(rows, joints)
+        rows = rows[self._rest.admits_many(rows[:, :joints])]
+        self._watch.forget()
+        with np.errstate(all="ignore"):
+            finish(self._estimator.update_many(rows))
+        self._publish()
+        if self.fitted and joints <= 3 and rivals.may_span_a_change(self.fitted, rows):
+            self._follow_change(before, rows)
+
+    def _stream(self, rows: Array) -> None:
+        for row in rows.tolist():
+            if self._rest.admits(row[: len(self.limits)]):
+                self._queue.append(row)
+            if self._suspicion.add(row) or len(self._queue) >= self._block:
+                self._work(math.inf)
+        self._catch_up()
+
+    def _follow_change(self, before: State, rows: Array) -> None:
+        """Go through the rows in order instead, and keep that model if it finds a real change."""
+        follower = type(self)(self.limits, self.options)
+        follower.restore(before)
+        follower._stream(rows[spread_out(len(rows), _MOST_ROWS_FOLLOWED)])
+        newest = rows[-_FIRST_ROWS // 2 :]
+        if follower.change and follower.fitted and self.fitted:
+            ours, theirs = (
+                rivals.typical_miss(fit, newest) for fit in (self.fitted, follower.fitted)
+            )
+            if theirs < ours / 2:
+                self.restore(follower.state())
+                self.alarm = self.change = follower.change
 
     def retime(self, seconds: float) -> None:
         self._retimed += seconds
@@ -115,7 +146,8 @@ class AutoLearner(Predictor):
         if self.fitted is None:
             poses = len(self._estimator.unfitted) + len(self._queue)
             return report.too_few_poses(poses, len(self.limits), self.options.dims)
-        return {**report.describe(self.fitted, self.limits), "lag": self.lag}
+        described = {**report.describe(self.fitted, self.limits), "lag": self.lag}
+        return {**described, "last_change": self.change.message} if self.change else described
 
     def state(self) -> State:
         state = {

@@ -10,7 +10,7 @@ from arm_learning.models.learner import Array, State, Vector
 _TRAVEL = math.radians(1.0)  # after a reversal, to reach the other side
 _LARGEST_SHARE_OF_RANGE = 0.01  # for short joints, and those measured in metres
 _JITTER_SHARE = 0.15  # of that travel, at each end, changes nothing
-_SEAM = math.tau - 0.35  # a longer step is an angle that wrapped
+_SEAM = math.tau - 0.35
 
 
 class DirectionTracker:
@@ -23,31 +23,35 @@ class DirectionTracker:
     def __init__(self, limits: ArrayLike) -> None:
         ranges = np.ptp(np.asarray(limits, dtype=float), axis=1)
         travel = np.clip(_LARGEST_SHARE_OF_RANGE * ranges, 1e-12, _TRAVEL)
-        self._half_gaps: list[float] = (travel / 2).tolist()
-        self._gains: list[float] = (2 / travel / (1 - 2 * _JITTER_SHARE)).tolist()
+        self._half_gaps = travel / 2
+        self._gains = 2 / travel / (1 - 2 * _JITTER_SHARE)
+        # A step beyond a joint's whole range, or of nearly a whole turn, is a reading that wrapped.
+        self._seams = np.where(
+            ranges < math.tau + 0.7, np.clip(ranges + 0.1, math.pi, _SEAM), np.inf
+        )
+        self._joints = np.column_stack([self._half_gaps, self._gains, self._seams]).tolist()
         self._slack = [0.0] * len(ranges)  # joint minus follower
         self._angles: list[float] | None = None
         self.direction = [0.0] * len(ranges)
 
     def update(self, angles: Vector) -> list[float]:
         """The sides after moving to `angles`."""
-        slacks, sides = [], []
-        for angle, before, slack, half_gap, gain in zip(
-            angles, self._angles or angles, self._slack, self._half_gaps, self._gains, strict=False
-        ):
-            step = angle - before
-            if not -_SEAM <= step <= _SEAM:
-                step -= math.copysign(math.tau, step)
-            slack += step
+        before, slacks, sides, joint = self._angles or angles, self._slack, [], 0
+        for half_gap, gain, seam in self._joints:
+            step = angles[joint] - before[joint]
+            if not -seam <= step <= seam:
+                step = math.remainder(step, math.tau)
+            slack = slacks[joint] + step
             if slack >= half_gap:
                 slack, side = half_gap, 1.0
             elif slack <= -half_gap:
                 slack, side = -half_gap, -1.0
             else:
                 side = max(-1.0, min(1.0, slack * gain))
-            slacks.append(slack)
+            slacks[joint] = slack
             sides.append(side)
-        self._angles, self._slack, self.direction = list(angles), slacks, sides
+            joint += 1  # noqa: SIM113 - zip and enumerate would double the cost of this hot loop
+        self._angles, self.direction = [*angles], sides
         return sides
 
     def update_many(self, angles: Array) -> Array:
@@ -55,7 +59,7 @@ class DirectionTracker:
         if not len(angles):
             return np.zeros_like(angles)
         steps = np.diff(angles, axis=0, prepend=[self._angles or angles[0]])
-        steps -= np.where(np.abs(steps) > _SEAM, np.copysign(math.tau, steps), 0.0)
+        steps -= (np.abs(steps) > self._seams) * math.tau * np.round(steps / math.tau)
         travelled = np.cumsum(steps, axis=0)
         # Each row confines the follower to an interval. Intervals compose, so a scan does all rows.
         low, high = travelled - self._half_gaps, travelled + self._half_gaps
@@ -74,7 +78,11 @@ class DirectionTracker:
 
     def state(self) -> State:
         """JSON values."""
-        return {"angles": self._angles, "slack": self._slack, "direction": list(self.direction)}
+        return {
+            "angles": self._angles,
+            "slack": list(self._slack),
+            "direction": list(self.direction),
+        }
 
     def restore(self, state: State) -> None:
         angles, slack, direction = (

@@ -21,6 +21,7 @@ _PLAUSIBLE = 5.0  # nats from the best: still reopened, so that the uncertainty 
 _NAMED = 2.0  # nats by which a cause must beat the others to be named
 _LUCK = 4.0  # nats more, for both, while the arm has hardly moved
 _USUAL_MISS = 0.15  # in reaches; a larger one scales up every jump
+_DRASTIC = 2.0  # times that
 _SLIP = 0.12  # rad
 _STRAY = 0.03  # reaches by which the model may be wrong, for each half range from known poses
 _NAMES = {"tool": "the tool has changed", "camera": "the camera has moved"}
@@ -40,6 +41,7 @@ class Verdict(NamedTuple):
     jumps: Array
     values: Array
     weights: Array  # 1 for each row that is explained, and 0 for the others
+    drastic: bool = False  # it may be another arm altogether
 
 
 class _Explanation(NamedTuple):
@@ -54,13 +56,16 @@ def diagnose(fit: Fit, rows: Rows) -> Work[Verdict | None]:
     if _tracker_is_stuck(fit, rows):
         return None
     chance = yield from _cost_of_chance(fit, rows, misses, slopes)
+    size = max(1.0, float(np.median(np.linalg.norm(misses, axis=1))) * fit.widening / _USUAL_MISS)
     found = []
-    for cause in _causes(fit, misses, slopes):
+    for cause in _causes(fit, size, misses, slopes):
         explanation = yield from _explain(fit, rows, cause.jumps, misses, slopes)
         found.append((explanation.cost + cause.handicap, cause, explanation))
     found.sort(key=lambda entry: entry[0])
     least, best, explanation = found[0]
     if least > chance - _SURE or explanation.inliers.mean() < 0.6:
+        return None
+    if size > _DRASTIC and explanation.inliers.sum() < 7:  # a few wild ones fit some camera
         return None
     weights = explanation.inliers.astype(float)
     for cost, cause, retimed in found:
@@ -76,7 +81,9 @@ def diagnose(fit: Fit, rows: Rows) -> Work[Verdict | None]:
         if cost < least + _NAMED + luck and cause.kind in (best.kind, "joint", *_NAMES)
     ]
     alarm = Alarm(best.kind if len(likely) == 1 else "unknown", ", or ".join(likely))
-    return Verdict(alarm, jumps, explanation.values, weights)
+    return Verdict(
+        alarm, jumps, explanation.values, weights, size > _DRASTIC or best.kind == "unknown"
+    )
 
 
 def after_change(before: Fit, verdict: Verdict, rows: Rows) -> Work[Fit]:
@@ -118,9 +125,8 @@ def with_new_lag(before: Fit) -> Work[Fit]:
     return fit
 
 
-def _causes(fit: Fit, misses: Array, slopes: Array) -> list[Cause]:
+def _causes(fit: Fit, size: float, misses: Array, slopes: Array) -> list[Cause]:
     model = fit.model
-    size = max(1.0, float(np.median(np.linalg.norm(misses, axis=1))) / _USUAL_MISS)
     causes = []
     for kind, text in _NAMES.items():
         jumps = np.array([size * group.jump * (group.moved_by == kind) for group in model.groups])
@@ -163,7 +169,7 @@ def _explain(
         bend = min(bend / 3, float(np.abs(values - before).max()) ** 2 / 4)
         if bend < noise or attempt == 4:
             bend = 0.0
-    return _Explanation(cost, values, inliers)
+    return _Explanation(cost if fit.model.allows(values) else math.inf, values, inliers)
 
 
 def _cost_of_chance(fit: Fit, rows: Rows, misses: Array, slopes: Array) -> Work[float]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from arm_learning.models import gradient
 from arm_learning.models.learner import Array, Learner
-from arm_learning.models.physics import rivals
+from arm_learning.models.physics import rivals, robust
 from arm_learning.models.physics.estimator import Estimator
 from arm_learning.models.physics.fit import Fit
 from arm_learning.models.physics.geometry import Work
@@ -31,13 +31,15 @@ class Descent(Estimator):
 
     def update(self, rows: Rows, surprised: bool = False) -> Work[None]:
         if (yield from self._take(rows)):
+            self._rule.gain = min(max(60 / self.schedule.seen, 0.05), 0.5)
             yield from self._descend(2 * len(rows), newest=len(rows))
 
     def update_many(self, rows: Rows) -> Work[None]:
         self.schedule.next_start = 0
         if (yield from self._take(rows[spread_out(len(rows), 4 * self.capacity)])):
             steps = _SAMPLE_STEPS if self._rule.per_sample else _BATCH_STEPS
-            for _ in range(10):
+            for stage in range(10):
+                self._rule.gain = 0.6 * 0.75**stage
                 yield from self._descend(steps // 10, newest=0)
 
     def _take(self, rows: Rows) -> Work[bool]:
@@ -55,9 +57,7 @@ class Descent(Estimator):
                 fresh = rivals.started(
                     start, spans, self.options, Detail.IDEAL, rows, self.first_lag
                 )
-                if fit is None or (yield from _typical_miss(fresh)) < (
-                    yield from _typical_miss(fit)
-                ):
+                if fit is None or rivals.typical_miss(fresh, rows) < rivals.typical_miss(fit, rows):
                     self.fit = fresh
         self.unfitted = rows[:0] if self.fit else rows
         if self.fit:
@@ -80,6 +80,7 @@ class Descent(Estimator):
         for first in range(0, steps, _STEPS_A_SLICE):
             some = order[first : first + _STEPS_A_SLICE]
             if self._rule.per_sample:
+                some = some[fit.weights[some] > 0.5]  # a chosen step size would undo the weight
                 fit.values = self._rule.improve(fit.values, errors_of, some)
             else:
                 every = np.arange(len(fit.rows))
@@ -91,13 +92,8 @@ class Descent(Estimator):
 
 def _reweigh(fit: Fit) -> Work[None]:
     """All of a least-squares round but its step."""
-    values = fit.values
-    fit.noise = max((yield from _typical_miss(fit)) / fit.model.scale, fit.noise / 2)
+    values, typical = fit.values, rivals.typical_miss(fit, fit.rows) / fit.model.scale
+    fit.noise = max(typical / 1.2, fit.noise / 2, robust.LEAST_NOISE)
     fit.solved = False
     yield from fit.iterate()
     fit.values = values.copy()
-
-
-def _typical_miss(fit: Fit) -> Work[float]:
-    squares = yield from fit.squared_misses(fit.values, fit.rows)
-    return fit.model.scale * max(float(np.median(squares) / 1.4) ** 0.5, 1e-5)

@@ -75,6 +75,7 @@ class Estimator:
         if not (surprised or overfull or plan.seen >= due):
             notable = fit.model.size / (2 * self.capacity) if full and plan.established else None
             if (yield from fit.absorb(rows, notable)):
+                yield from self._judge(fit)
                 return
         fit.remember(rows)
         plan.next_refit = plan.after(0.05 if len(fit.rows) < 60 else 1.0 if full else 0.5)
@@ -105,7 +106,8 @@ class Estimator:
             return
         yield from self.fit.settle(30, tolerance=0.15)
         if self._may_enrich(self.fit) and len(self.fit.rows) >= 30:
-            if len(self.limits) > 2 or (yield from rivals.pattern_in_misses(self.fit)) > 0.5:
+            pattern = yield from rivals.pattern_in_misses(self.fit)
+            if pattern > 0.5 or len(self.limits) > 2:
                 self.fit = yield from rivals.richer_fit(self.fit, 20)
         for _ in range(6 if self._may_jitter(self.fit) else 0):
             if not (yield from self.fit.rejitter()):
@@ -163,13 +165,17 @@ class Estimator:
                 if not (yield from fit.rejitter()):
                     break
                 yield from fit.settle(2)
-        if not plan.established and plan.seen >= plan.next_judgement:
-            plan.next_judgement = plan.after(0.15)
-            plan.established = self._is_established(fit)
-            yield 0.2
+        yield from self._judge(fit)
         if fit.recent.samples > _MEMORIES_SUMMARISED * self.capacity:
             fit.recent = fit.recent.faded(0.7)
         yield from fit.trim(self.capacity, plan.established, self._draw())
+
+    def _judge(self, fit: Fit) -> Work[None]:
+        plan = self.schedule
+        if not plan.established and plan.seen >= plan.next_judgement:
+            plan.next_judgement = plan.after(0.1)
+            plan.established = self._is_established(fit)
+            yield 0.2
 
     def _may_enrich(self, fit: Fit) -> bool:
         return fit.model.detail < self.most_detail
@@ -183,7 +189,8 @@ class Estimator:
         if count < 12 * joints + 6 or fit.noise > 0.03 or fit.weights.mean() < 0.5:
             return False
         angles = fit.rows[:, :joints]
-        if (np.ptp(angles, axis=0) < np.minimum(0.3 * np.ptp(self.limits, axis=1), 0.7)).any():
+        low, high = np.sort(angles, axis=0)[[count // 8, -1 - count // 8]]
+        if (high - low < np.minimum(0.2 * np.ptp(self.limits, axis=1), 0.4)).any():
             return False
         mixed = angles[self._draw().integers(count, size=(24, joints)), np.arange(joints)]
         hands = fit.rows[fit.weights > 0.5, -fit.model.dims :] / fit.model.scale

@@ -147,7 +147,7 @@ class Fit:
             trial = trial + (self.root @ pull) @ self.root
             left = yield from self.misses_of(trial, self.rows)
             after = cost(trial, left)
-            if after < before:
+            if after < before and self.model.allows(trial):
                 self.values, self.misses = trial, left
                 self.overshot = min(before - after, after - cost(start + step, misses - gained)) > 2
                 return
@@ -238,7 +238,7 @@ class Fit:
         return misses, slopes
 
     def rejitter(self) -> Work[bool]:
-        """Share the scatter anew between the camera, the stamps and the joints. True if it moved."""
+        """Share the scatter anew among camera, stamps and joints. True if that changed it."""
         picked, misses, moves = spread_out(len(self.rows), 1000), [], []
         for part in self._slices(len(picked)):
             some, slopes = self.linearise(self.values, self.rows[picked[part]])

@@ -14,6 +14,7 @@ from arm_learning.models.physics.samples import Rows, columns
 from arm_learning.models.physics.two_link import TwoLink
 from arm_learning.models.physics.wear import GAIN, Detail, Wear
 
+_STEEPEST = 0.75  # the horizon is 1 / tilt reaches from the base
 _FARTHEST = 1e3  # in reaches: a wilder detection says no more, and its square could overflow
 
 
@@ -89,6 +90,12 @@ class Model:
     def joint_angles(self, values: Array, angles: Array) -> Array:
         """What the geometry is given for these readings, in the middle of the backlash."""
         return self._pose(values, angles, None).joints
+
+    def allows(self, values: Array) -> bool:
+        """Whether the values are finite, and keep the camera's horizon clear of the workspace."""
+        if self.geometry.planar and not abs(Camera.of(values[self.parts[2]]).tilt) < _STEEPEST:
+            return False
+        return bool(np.isfinite(values).all())
 
     def from_plane(self, values: Array, points: Array) -> Array:
         """Hands for points in the geometry's frame."""
@@ -218,7 +225,7 @@ def _through(by_camera: camera.Complex, slopes: Array) -> Array:
 
 
 def _outer(factors: Array, vectors: Array, out: Array) -> None:
-    """Write factors (a, b or 1, poses) times vectors (b, poses, dims) to out (a * b, poses, dims)."""
+    """out (a * b, poses, dims) = factors (a, b or 1, poses) times vectors (b, poses, dims)."""
     out = out.reshape(len(factors), len(vectors), *out.shape[1:])
     for axis in range(out.shape[-1]):  # NumPy is slow when the innermost loop is this short
         np.multiply(factors, vectors[..., axis], out=out[..., axis])

@@ -76,6 +76,18 @@ def is_healthy(fit: Fit) -> bool:
     return fit.noise < _POOR_NOISE and fit.weights.mean() > 0.8
 
 
+def typical_miss(fit: Fit, rows: Rows) -> float:
+    """The median distance, in the hand's unit."""
+    misses = np.linalg.norm(fit.model.misses(fit.values, rows), axis=1)
+    return fit.model.scale * float(np.median(misses))
+
+
+def may_span_a_change(fit: Fit, rows: Rows) -> bool:
+    """Whether a table is fitted poorly, as a whole or at its end."""
+    ends_badly = typical_miss(fit, rows[-12:]) > 4 * fit.scatter * fit.model.scale
+    return len(rows) >= 60 and (ends_badly or fit.scatter > _POOR_NOISE / 2)
+
+
 def _nothing_new(held: Fit, start: Start, spans: Array) -> bool:
     model = held.model
     moved = np.linalg.norm(start.origin - model.origin) + abs(start.scale - model.scale)

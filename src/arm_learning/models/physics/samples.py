@@ -35,7 +35,7 @@ def spread_out(count: int, most: int) -> NDArray[np.intp]:
 
 
 def without_repeats(rows: Rows, joints: int) -> Rows:
-    """Consecutive rows of the very same pose share the arm's error, so each run gives its median."""
+    """Consecutive rows of one exact pose share the arm's error, so each run gives its median."""
     starts = np.flatnonzero(np.append(True, (rows[1:, :joints] != rows[:-1, :joints]).any(axis=1)))
     if len(starts) == len(rows):
         return rows

@@ -18,7 +18,7 @@ _MOST_SUSPECTS = 16
 
 
 class Suspicion:
-    """While all is well it scores only every fourth sample, and the three before if that one misses.
+    """While all is well it scores every fourth sample, and the three before if that one misses.
 
     Any four misses in a row include a scored one, so this delays nothing.
     """

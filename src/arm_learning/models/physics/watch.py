@@ -48,6 +48,8 @@ class Watch:
             since = np.concatenate([fit.rows[~learned], suspects])
             if (yield from self._reconsider(since, must_explain=len(suspects))):
                 return True
+            if self._verdict and self._verdict.drastic:
+                return (yield from self._start_again(since))
         earlier = np.concatenate([*self._unexplained, suspects])
         for rows in _runs_since_onset(fit, earlier[-_MOST_ROWS:]):
             verdict = yield from changes.diagnose(fit, rows)
@@ -72,11 +74,13 @@ class Watch:
     def review(self) -> Work[None]:
         """After an update, ask again what changed, now that there are more samples."""
         fit = self._estimator.fit
-        if self._before is not None and fit is not None and len(fit.rows) >= self._next_review:
+        if self._verdict and fit and len(fit.rows) >= self._next_review:
             if len(fit.rows) > _REVIEW_ENDS:
                 self.forget()
-            else:
-                yield from self._reconsider(fit.rows)
+                return
+            drastic, strained = self._verdict.drastic, fit.noise > 1.3 * fit.earlier_noise
+            if (not (yield from self._reconsider(fit.rows)) or strained) and drastic:
+                yield from self._start_again(fit.rows)
 
     def _reconsider(self, rows: Rows, must_explain: int = 0) -> Work[bool]:
         assert self._before is not None and self._verdict is not None
@@ -119,15 +123,19 @@ class Watch:
 
     def _when_lost(self, rows: Rows) -> Work[bool]:
         """Nothing explains the misses. Say so, and start again if they make an arm of their own."""
-        estimator = self._estimator
         self._report(_LOST, not self._lost)
         self._lost = True
+        return (yield from self._start_again(rows, if_sound=True))
+
+    def _start_again(self, rows: Rows, if_sound: bool = False) -> Work[bool]:
+        """Give up all that was known before `rows`."""
+        estimator = self._estimator
         assert estimator.fit is not None
         detail, lag = min(estimator.most_detail, Detail.WORN), estimator.fit.values[0]
         fit = yield from rivals.best_fit(
             estimator.limits, estimator.options, detail, rows, lag, None
         )
-        if fit is None or not rivals.is_healthy(fit) or not _moves(fit):
+        if fit is None or (if_sound and not (rivals.is_healthy(fit) and _moves(fit))):
             return False
         estimator.adopt(fit, established=False)
         self._unexplained = []
@@ -162,6 +170,6 @@ def _is_noisier(fit: Fit, rows: Rows) -> bool:
 
 
 def _moves(fit: Fit) -> bool:
-    """Whether the hand of `fit` travelled far beyond its noise, which a stuck tracker's does not."""
+    """Whether the hand travelled far beyond the noise, which a stuck tracker's does not."""
     hands = fit.rows[fit.weights > 0.5, -fit.model.dims :] / fit.model.scale
     return bool(hands.std(axis=0).max() > max(20 * fit.noise, 0.1))

@@ -117,6 +117,12 @@ class Wear:
         return np.einsum("tj,tjn->jn", mix, features)
 
 
+def across_seams(wear: Wear, angles: Array, directions: Array) -> Array:
+    """`directions`, put right where they were read off a step that jumped by a turn."""
+    read, true = (np.diff(a, axis=0, prepend=a[:1]) for a in (angles, wear.unwrapped(angles)))
+    return np.where((read * true < 0) & (read * directions > 0), -directions, directions)
+
+
 def working_spans(limits: Array, sliding: tuple[int, ...], angles: Array) -> Array:
     """The limits, except where readings jump by a turn in the middle of a joint's travel.
 
