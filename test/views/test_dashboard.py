@@ -92,11 +92,25 @@ def test_the_arm_moves_without_a_full_drawing_and_leaves_no_trail(link, screen):
     assert len(screen.drawings) == drawings
 
 
+def test_a_repainted_scene_looks_just_like_one_drawn_afresh(link, screen):
+    pose, scene = record(make_run(methods=("trig", "linear", "table")))
+    covered = scene.covered._replace(errors=scene.covered.errors[::-1])
+    curves = {method: curve * [1, 1.01, 1] for method, curve in scene.curves.items()}
+    pictures = []
+    for shown in (scene._replace(covered=covered, curves=curves), scene):
+        link.now += 100
+        link.news = News(READY, pose, shown)
+        screen.read()
+        pictures.append(screen.pixels())
+    assert len(screen.drawings) == 1
+    screen.canvas.draw()
+    assert [np.array_equal(screen.pixels(), picture) for picture in pictures] == [False, True]
+
+
 @pytest.mark.parametrize(("display", "advice"), [("", "no display"), ("none", "does not answer")])
 def test_no_display_gets_a_message(ros, monkeypatch, display, advice):
     monkeypatch.setenv("DISPLAY", display)
-    for variable in ("WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
-        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
     command = [sys.executable, "-m", "arm_learning", "view"]
     result = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert result.returncode == 2

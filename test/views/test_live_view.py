@@ -3,6 +3,8 @@
 import contextlib
 import importlib.util
 import math
+import shutil
+import subprocess
 import time
 
 import numpy as np
@@ -102,24 +104,36 @@ def test_a_bad_namespace_is_refused():
         ViewLink("left arm")
 
 
-@pytest.mark.parametrize("toolkit", ["PyQt5", "PyQt6", "PySide6"])
-def test_the_window_opens_and_ends_cleanly_on_ctrl_c(ros, monkeypatch, toolkit):
-    if importlib.util.find_spec(toolkit) is None:
-        pytest.skip(f"{toolkit} is not installed")
-    monkeypatch.setenv("QT_API", toolkit)
-    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
-    monkeypatch.delenv("DISPLAY", raising=False)
+@pytest.fixture
+def display(monkeypatch):
+    """An X server of the test's own."""
+    if not shutil.which("Xvfb"):
+        pytest.skip("Xvfb is not installed")
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        monkeypatch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
+        monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+        yield
+        server.terminate()
+
+
+@pytest.mark.parametrize(("needed", "hidden"), [("_tkinter", "PyQt5"), ("PyQt5", "tkinter")])
+def test_the_window_opens_and_ends_cleanly_on_ctrl_c(display, ros, needed, hidden):
+    if importlib.util.find_spec(needed) is None:
+        pytest.skip(f"{needed} is not installed")
     ros.start("learner_node", "/one", **ONE_JOINT)
-    window = ros.start("view_window", "/one")
+    code = f"import sys; sys.modules[{hidden!r}] = None; from arm_learning.ros import view_window"
+    window = ros.start_python(
+        "-c", f"{code}; sys.exit(view_window.main())", "--ros-args", "-r", "__ns:=/one"
+    )
     ros.wait_for(lambda: ros.node.count_subscribers("/one/learning/scene"), "the window", 60)
     assert window.stop() == 0
     assert "Traceback" not in window.log
 
 
-def test_rqt_plot_takes_up_curves_that_come_late(ros, monkeypatch, tmp_path):
+def test_rqt_plot_takes_up_curves_that_come_late(display, ros, monkeypatch, tmp_path):
     if importlib.util.find_spec("rqt_plot") is None:
         pytest.skip("rqt_plot comes only with a ROS installation")
-    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     plot = ros.start("plot_curves", "/one")
     ros.wait_for(lambda: any("rqt" in name for name in ros.node.get_node_names()), "rqt", 60)

@@ -1,9 +1,10 @@
 """Error against samples, on log axes, with a line for each method."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
@@ -15,8 +16,8 @@ _MOST_ABOVE_FINAL, _MOST_DECADES = 1e4, 12
 
 
 class CurvePanel:
-    def __init__(self, axes: Axes, title: str, unit: str, legend: bool = True) -> None:
-        self._axes, self._unit, self._legend = axes, unit, legend
+    def __init__(self, axes: Axes, title: str, unit: str) -> None:
+        self._axes, self._unit = axes, unit
         self._lines: dict[str, Line2D] = {}
         style.dress(axes, title)
         axes.set(xscale="log", yscale="log", xlabel="samples")
@@ -33,6 +34,12 @@ class CurvePanel:
             color=palette.MUTED,
         )
         self.show({}, "")
+
+    @property
+    def changing(self) -> list[Artist]:
+        """What `show` changes, apart from the axes."""
+        lines = sorted(self._lines.values(), key=Line2D.get_zorder)
+        return [self._level, self._level_name, *lines, self._legend]
 
     def show(
         self, curves: Mapping[str, Array], leader: str, level: float = math.nan, name: str = ""
@@ -56,8 +63,7 @@ class CurvePanel:
         self._level_name.set(text=style.plain(name), visible=level > 0)
         self._level_name.xy = (0, level if level > 0 else 1)
         self._frame([curve for curve in curves.values() if len(curve)], level)
-        if self._legend:
-            self._name_lines(curves)
+        self._name_lines(curves)
 
     def _frame(self, curves: list[Array], level: float) -> None:
         points = np.concatenate(curves) if curves else np.array([[1.0, 1.0], [100.0, 100.0]])
@@ -66,8 +72,9 @@ class CurvePanel:
             high = min(high, _MOST_ABOVE_FINAL * np.median([curve[-1, 1] for curve in curves]))
         if level > 0:
             low, high = min(low, level), max(high, level)
-        low = max(low, high * 10.0**-_MOST_DECADES) / 1.5
-        across, up = (first / 1.1, max(last * 1.2, first * 10)), (low, max(high * 1.5, low * 10))
+        across = (first / 1.1, _power_of_two(max(last * 1.05, first * 10), math.ceil))
+        low = _power_of_two(max(low, high * 10.0**-_MOST_DECADES) / 1.2, math.floor)
+        up = (low, _power_of_two(max(high * 1.1, low * 10), math.ceil))
         style.log_ticks(self._axes.xaxis, *across)
         style.log_ticks(self._axes.yaxis, *up)
         self._axes.set(xlim=across, ylim=up)
@@ -76,7 +83,7 @@ class CurvePanel:
         """A legend with each method's latest error, best first."""
         latest = {method: curve[-1, 1] for method, curve in curves.items() if len(curve)}
         ranked = sorted(latest, key=latest.__getitem__)
-        self._axes.legend(
+        self._legend = self._axes.legend(
             [self._lines[method] for method in ranked],
             [style.plain(f"{name}  {style.amount(latest[name], self._unit)}") for name in ranked],
             loc="upper left" if len(ranked) > 2 else "upper right",
@@ -88,6 +95,11 @@ class CurvePanel:
             labelspacing=0.3,
             borderaxespad=0.2,
         )
+
+
+def _power_of_two(value: float, rounding: Callable[[float], int]) -> float:
+    """Limits move in steps, so that live axes seldom need drawing again."""
+    return 2.0 ** rounding(math.log2(value))
 
 
 def _drawable(curve: Array) -> Array:

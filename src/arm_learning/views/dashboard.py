@@ -18,7 +18,7 @@ from arm_learning.views.scene import Pose, Scene
 SIZE = (11.5, 6.0)  # inches
 REFRESH_SECONDS = 0.1
 
-_SHARE_OF_A_CORE = 0.05  # for drawing the whole figure
+_SHARE_OF_A_CORE = 0.1  # the most that scenes may take
 _NOTE_SECONDS = 6.0
 _CONFIRM_SECONDS = (0.4, 4.0)  # a double click is not a confirmation
 _STOP_KEYS = (" ", "escape")
@@ -28,7 +28,7 @@ _HINT = "Click in the workspace to reach there. Space or Esc stops the arm."
 class Dashboard:
     """Call `refresh` every `REFRESH_SECONDS`. `figure` must already have its canvas.
 
-    Drawing everything is slow, so it is rationed; the arm and the header are layers.
+    Drawing the axes is slow, so it is done only when they change; all that they hold is in layers.
     """
 
     def __init__(
@@ -46,11 +46,17 @@ class Dashboard:
         self.workspace = self._overview.workspace
         self.workspace.add_legend(everything=True)
         self.header = Header(figure)
-        self._arm_layer = Layer(figure, self.workspace.moving, lambda: self.workspace.axes.bbox)
-        self._header_layer = Layer(figure, self.header.artists, lambda: self.header.box)
+        self._arm_layer = Layer(figure, lambda: self.workspace.axes.bbox)
+        self._arm_layer.hold(self.workspace.moving)
+        self._header_layer = Layer(figure, lambda: self.header.box)
+        self._header_layer.hold(self.header.artists)
+        self._scene_layer = Layer(
+            figure, lambda: figure.bbox, [self._arm_layer, self._header_layer]
+        )
         self._status = Status("", "", "")
         self._scene: Scene | None = None
         self._drawn_scene: object = None
+        self._drawn_axes: object = None
         self._drawn_pose: object = None
         self._drawn_header: object = None
         self._next_drawing = -math.inf
@@ -88,8 +94,14 @@ class Dashboard:
             began = time.thread_time()
             self._overview.show(scene)
             self.workspace.show_scene(scene)
-            self._canvas.draw()
-            self._canvas.blit(self._figure.bbox)
+            self._scene_layer.hold(self._overview.changing)
+            axes = [(*each.viewLim.extents, each.get_ylabel()) for each in self._figure.axes]
+            if (layout := (axes, len(scene.curves), len(scene.places) > 0)) != self._drawn_axes:
+                self._drawn_axes = layout
+                self._canvas.draw()
+                self._canvas.blit(self._figure.bbox)
+            else:
+                self._scene_layer.repaint()
             self._next_drawing = self._clock() + (time.thread_time() - began) / _SHARE_OF_A_CORE
 
     def _show_pose(self, pose: Pose) -> None:
@@ -120,12 +132,10 @@ class Dashboard:
         self._note, self._noted = note, self._clock()
 
     def _on_draw(self, _: object) -> None:
-        self._arm_layer.capture()
-        self._header_layer.capture()
+        self._scene_layer.capture()
 
     def _on_resize(self, _: object) -> None:
-        self._arm_layer.forget()
-        self._header_layer.forget()
+        self._scene_layer.forget()
         self._drawn_header = None
         self._overview.arrange()
 

@@ -1,5 +1,6 @@
 """Both learning curves beside the workspace: the body of the report and of the live window."""
 
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from arm_learning.views.curve_panel import CurvePanel
@@ -21,6 +22,11 @@ class Overview:
         self.workspace = WorkspacePanel(self._axes[2], self._axes[3], unit, plane, y_axis)
         self._methods = 0
         self.arrange()
+
+    @property
+    def changing(self) -> list[Artist]:
+        """What a new scene changes, apart from the axes."""
+        return [*self._forward.changing, *self._inverse.changing, *self.workspace.changing]
 
     def show(self, scene: Scene) -> None:
         """Draw the curves of `scene`; `workspace` draws the rest."""

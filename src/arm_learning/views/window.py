@@ -14,7 +14,7 @@ _BACKENDS = ("TkAgg", "QtAgg", "GTK3Agg", "GTK4Agg", "MacOSX")
 
 def missing_display() -> str | None:
     """Why no window can open here, if none can."""
-    variables = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    variables = ("DISPLAY", "WAYLAND_DISPLAY")
     if sys.platform == "linux" and not any(map(os.environ.get, variables)):
         return "there is no display (DISPLAY is not set)"
     return None

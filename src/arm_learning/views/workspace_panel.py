@@ -66,6 +66,12 @@ class WorkspacePanel:
         """What `show_pose` changes."""
         return list(self._moving)
 
+    @property
+    def changing(self) -> list[Artist]:
+        """What `show_scene` changes, apart from the axes."""
+        marks = (self._strays, self._misses, self._reached, self._blind)
+        return [self._reachable, self._covered, *marks]
+
     def show_scene(self, scene: Scene, blind: np.ndarray | None = None) -> None:
         """`blind` marks the reaches made without sight; by default, those whose end is unknown."""
         self._scene = scene
