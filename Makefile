@@ -9,6 +9,7 @@ RUN_EXTRAS := sourced
 else
 VENV := .venv
 RUN_EXTRAS := ros
+unexport PYTHONPATH AMENT_PREFIX_PATH RMW_IMPLEMENTATION
 endif
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
@@ -16,7 +17,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export GZ_IP := 127.0.0.1
 
-.PHONY: demo gazebo test test-gazebo lint bench pictures reference setup
+.PHONY: demo gazebo test test-gazebo test-colcon test-oldest lint bench pictures reference setup
 
 demo: setup
 	@$(BIN)/arm-learning demo $(ARGS)
@@ -30,6 +31,12 @@ test: $(VENV)/has-test
 test-gazebo: $(VENV)/has-test
 	VENV=$(VENV) scripts/gazebo.sh python -m pytest -m gazebo $(ARGS)
 
+test-colcon: $(VENV)/has-test $(VENV)/has-colcon
+	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/colcon_check.sh $(ARGS)
+
+test-oldest:
+	scripts/oldest_stack.sh $(ARGS)
+
 lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -39,7 +46,7 @@ bench: $(VENV)/has-test $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 pictures: setup
-	$(BIN)/python scripts/pictures.py $(ARGS)
+	VENV=$(VENV) scripts/gazebo.sh python scripts/pictures.py $(ARGS)
 
 reference: setup
 	$(BIN)/python scripts/reference.py
@@ -59,6 +66,6 @@ $(VENV)/has-sourced: setup.py | $(BIN)/python
 	@$(INSTALL) --editable . >&2
 	@touch $@
 
-$(VENV)/has-test $(VENV)/has-lint $(VENV)/has-bench: $(VENV)/has-%: $(VENV)/has-$(RUN_EXTRAS)
+$(addprefix $(VENV)/has-,test lint bench colcon): $(VENV)/has-%: $(VENV)/has-$(RUN_EXTRAS)
 	$(INSTALL) --editable ".[$*]"
 	@touch $@

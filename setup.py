@@ -7,29 +7,32 @@ from setuptools import find_packages, setup
 NAME = "arm_learning"
 
 # Real rclpy for machines with no ROS. Never install these over a sourced ROS installation.
-ROS = [
-    "ros-rclpy==9.1.2",
-    "ros-rmw-fastrtps-cpp",
-    "ros-diagnostic-msgs",
-    "ros-geometry-msgs",
-    "ros-nav-msgs",
-    "ros-rosgraph-msgs",
-    "ros-sensor-msgs",
-    "ros-std-srvs",
-    "ros-trajectory-msgs",
-    "ros-visualization-msgs",
+ROS_PARTS = [
+    "rmw-fastrtps-cpp",
+    "diagnostic-msgs",
+    "geometry-msgs",
+    "nav-msgs",
+    "rosgraph-msgs",
+    "sensor-msgs",
+    "std-srvs",
+    "trajectory-msgs",
+    "visualization-msgs",
 ]
-
 CAMERA = ["opencv-python-headless>=4.5"]
+BAGS = ["rosbags>=0.11"]
+SERVOS = ["dynamixel-sdk", "pyfirmata2", "pyserial"]
+SVG = ["svgelements"]
 EXTRAS = {
-    "ros": ROS + CAMERA,
+    "ros": ["ros-rclpy==9.1.2", *(f"ros-{part}" for part in ROS_PARTS), *CAMERA],
+    "jazzy": ["ros-jazzy-rclpy==7.1.6", *(f"ros-jazzy-{part}" for part in ROS_PARTS), *CAMERA],
     "camera": CAMERA,
-    "bags": ["rosbags>=0.11"],
-    "svg": ["svgelements"],
-    "servos": ["dynamixel-sdk", "pyfirmata2", "pyserial"],
-    "view": ["PyQt5"],
-    "test": ["pytest", "hypothesis", "yourdfpy"],
-    "lint": ["ruff", "mypy", "types-PyYAML"],
+    "bags": BAGS,
+    "servos": SERVOS,
+    "svg": SVG,
+    "view": ["PyQt5<5.15.12"],  # 5.15.13 corrupts memory, in stock rqt too
+    "test": ["pytest>=7", "hypothesis", "yourdfpy", *BAGS, *SERVOS, *SVG],
+    "lint": ["ruff~=0.17.8", "mypy~=2.5.0", "types-PyYAML"],
+    "colcon": ["colcon-common-extensions", "setuptools<80"],
     "bench": ["scikit-learn", "padasip", "filterpy", "roboticstoolbox-python"],
 }
 

@@ -45,8 +45,14 @@ class ForeignArm:
     def on_command(self, message):
         self.goal = [message.position[message.name.index(name)] for name in JOINTS]
 
+    def stamp(self):
+        return self.node.get_clock().now().to_msg()
+
+    def show(self, frame):
+        self.hands.publish(frame)
+
     def tick(self):
-        stamp = self.node.get_clock().now().to_msg()
+        stamp = self.stamp()
         if self.fault != "blocked":
             self.pose = [x + 0.3 * (goal - x) for x, goal in zip(self.pose, self.goal, strict=True)]
         state = JointState(name=["forearm", "grip", "base"], velocity=[math.nan] * 3)
@@ -64,7 +70,7 @@ class ForeignArm:
         if len(self.frames) > 3:
             late = self.frames.popleft()
             if self.fault != "dark":
-                self.hands.publish(late)
+                self.show(late)
 
 
 if __name__ == "__main__":

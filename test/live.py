@@ -51,8 +51,11 @@ class Graph:
         return self.start_python("-c", code, *arguments)
 
     def start_python(self, *arguments):
+        return self.start_command(sys.executable, *arguments)
+
+    def start_command(self, *arguments):
         log_path = self._folder / f"process-{len(self._processes)}.log"
-        self._processes.append(Process([sys.executable, *map(str, arguments)], log_path))
+        self._processes.append(Process(list(map(str, arguments)), log_path))
         return self._processes[-1]
 
     def record(self, message_type, topic, qos=None):

@@ -29,23 +29,28 @@ def use_one_blas_thread() -> None:
         os.environ.setdefault(variable, "1")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if argv is None else argv)
-    use_one_blas_thread()
+def make_parser(chosen: str) -> argparse.ArgumentParser:
+    """The parser, with the flags of the `chosen` command alone."""
     parser = argparse.ArgumentParser(
         prog="arm-learning",
         description="An arm that learns its own kinematics by watching its hand.",
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        if name == chosen:
+            command = importlib.import_module(f"arm_learning.commands.{name}")
+            command.add_arguments(subparser)
+            subparser.set_defaults(run=command.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    use_one_blas_thread()
     try:
-        for name, summary in COMMANDS.items():
-            subparser = subparsers.add_parser(name, help=summary, description=summary)
-            if arguments[:1] == [name]:
-                command = importlib.import_module(f"arm_learning.commands.{name}")
-                command.add_arguments(subparser)
-                subparser.set_defaults(run=command.run)
-        args = parser.parse_args(arguments)
+        args = make_parser(arguments[0] if arguments else "").parse_args(arguments)
         return args.run(args) or 0
     except BrokenPipeError:
         # The reader (`head`, say) has gone; keep Python from complaining as it exits.

@@ -38,14 +38,14 @@ class Spec:
         if not self.is_list:
             return self._checked_item(value)
         if isinstance(value, str | bytes) or not isinstance(value, Iterable):
-            raise InputError(f"{self.name} must be a list, such as [{value}], not {value!r}")
+            raise InputError(f"{self.name} must be a list, such as [{value!r}], not {value!r}")
         return tuple(self._checked_item(item) for item in value)
 
     def _checked_item(self, value: Any) -> Any:
         accepted = {int: numbers.Integral, float: numbers.Real}.get(self.kind, self.kind)
         if not isinstance(value, accepted) or isinstance(value, bool) != (self.kind is bool):
             raise InputError(f"{self.name} must be {_KIND_NAMES[self.kind]}, not {value!r}")
-        if self.kind in (int, float) and not abs(value) < 2**63:
+        if isinstance(value, numbers.Real) and not -(2**63) < value < 2**63:
             raise InputError(f"{self.name} must be finite and under 9e18, not {value!s:.20}")
         value = self.kind(value)
         unit = f" {self.unit}".rstrip()
@@ -86,7 +86,7 @@ class Settings:
         specs = []
         for field in dataclasses.fields(cls):
             items = typing.get_args(field.type)
-            kind = items[0] if items else field.type
+            kind: Any = items[0] if items else field.type
             specs.append(Spec(field.name, kind, bool(items), field.default, **field.metadata))
         return specs
 

@@ -91,7 +91,7 @@ def test_it_learns_a_foreign_arm_reaches_blind_and_resumes_after_a_kill(ros, tmp
     watch.until("ready")
     assert list(watch.commands[0].position) == [0.7, -0.6]
     assert watch.miss(foreign_arm.hand(1.5, 1.0)) < 2
-    assert all(curves.values()) and rival
+    ros.wait_for(lambda: all(curves.values()) and rival, "every curve")
     assert curves["forward_error"][-1].data < 2 and curves["reach_error"][-1].data < 2
     seen, true = predicted[-1].point, watch.truth[-1]
     assert math.dist((seen.x, seen.y), (true.x, true.y)) < 2

@@ -197,6 +197,7 @@ class Loop:
         self._advance(now)
         if not self.pairing.camera.sees(now):
             self.pairing.flush()
+            self.study.report_samples()
         self._decide(now)
         stream, moving = self.stream, self.state not in (WAITING, HOLDING)
         if stream is None:

@@ -5,7 +5,7 @@ the marginal likelihood of a Gaussian process, which holds for any number of joi
 """
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 
 import numpy as np
 
@@ -32,7 +32,7 @@ def search_offset(
     if len(stamps) < _FEWEST_FRAMES:
         return None
     fit = _SmoothFit(stamps, hands, tracks, noise, latest)
-    coarse = np.arange(math.floor(earliest / _COARSE), math.ceil(latest / _COARSE) + 1) * _COARSE
+    coarse = np.arange(math.floor(earliest / _COARSE), math.ceil(latest / _COARSE) + 1.0) * _COARSE
     costs = yield from fit.costs(coarse)
     best = int(np.argmin(costs))
     if best in (0, len(coarse) - 1) or not fit.drop_misfits(coarse[best]):
@@ -88,7 +88,7 @@ class _SmoothFit:
         half = products.diagonal() / 2
         return np.exp(products - half - half[:, None]) + self._nugget * np.eye(len(poses))
 
-    def costs(self, offsets: Array) -> Generator[None, None, Array]:
+    def costs(self, offsets: Iterable[float]) -> Generator[None, None, Array]:
         """Negative log likelihoods, with the function's scale at its best."""
         count, dims = self._hands.shape
         # Bordering the kernel with the hands makes one factorisation whiten them too.

@@ -16,6 +16,7 @@ from arm_learning.models.kinematics import Kinematics
 from arm_learning.models.learner import Vector
 
 _RETIME_ABOVE = 0.0005  # s
+_SETTLING_SAMPLES = 100
 _SAME_POSE = 0.003  # rad
 _WATCHED_FOR = 0.25  # s: with no encoders, how long a sample waits to be cleared of a block
 
@@ -39,6 +40,8 @@ class Study:
         self._sight = SightWatch()
         self._watched: deque[Sample] = deque()
         self._knew_offset = False
+        self._unreported: list[tuple[Sample, float]] = []
+        self._young = 0
         self._last_pose: Vector | None = None
         self.doubt()
 
@@ -65,6 +68,7 @@ class Study:
             self._knew_offset = not self._knew_offset
             if self._knew_offset:
                 self.model.learner.reopen_lag()
+                self._young = _SETTLING_SAMPLES
         sample = pairing.next_sample()
         if sample is None:
             return pairing.clock.search(pairing.camera.noise) or self.model.learner.refine()
@@ -101,12 +105,22 @@ class Study:
             self._learn(self._watched.popleft())
 
     def _learn(self, sample: Sample) -> None:
-        self._emit(sample)
+        self._unreported.append((sample, 0.0))
         if score := self._scorer.learn(sample):
             self._emit(score)
         if self.accuracy is None:
             self.readiness.add(sample)
         self._absorb_lag()
+        self._young -= 1
+        if self._young <= 0:
+            self.report_samples()
+
+    def report_samples(self) -> None:
+        """Pass on the samples that waited while the clocks' offset settled, paired as it is now."""
+        for sample, shift in self._unreported:
+            moves = zip(sample.angles, sample.velocity, strict=True)
+            self._emit(sample._replace(angles=[angle - shift * speed for angle, speed in moves]))
+        self._unreported.clear()
 
     def _absorb_lag(self) -> None:
         """Move what the model has learned of the clocks' offset into the pairing."""
@@ -118,3 +132,4 @@ class Study:
             lag = clock.shift(lag)
             self.model.learner.retime(lag)
             self.readiness.retime(lag)
+            self._unreported = [(sample, shift + lag) for sample, shift in self._unreported]

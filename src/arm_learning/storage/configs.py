@@ -54,7 +54,7 @@ def read_config(path: str | os.PathLike[str], nodes: Collection[str]) -> dict[st
     except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"{path} is not a ROS parameter file: {error}") from error
     shared = sections.pop(_EVERY_NODE, {})
-    found = {}
+    found: dict[str, dict[str, Any]] = {}
     for section, parameters in sections.items():
         name = section.removeprefix(_EVERY_NODE).removeprefix("/")
         if name not in nodes:

@@ -98,6 +98,9 @@ class Keeper:
         return problems
 
     def close(self, loop: Loop) -> None:
+        loop.study.report_samples()
+        for event in loop.take_events():
+            self.log.add(event)
         self.log.close()
         if loop.model.samples:
             self.save(loop)
