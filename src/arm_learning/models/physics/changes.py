@@ -11,6 +11,7 @@ from arm_learning.models.physics import robust
 from arm_learning.models.physics.fit import Fit
 from arm_learning.models.physics.gaussian import Summary, covariance_root
 from arm_learning.models.physics.geometry import Work
+from arm_learning.models.physics.refit import settle
 from arm_learning.models.physics.samples import Rows
 from arm_learning.models.physics.wear import LAG_SPREAD, Detail
 
@@ -104,7 +105,7 @@ def after_change(before: Fit, verdict: Verdict, rows: Rows) -> Work[Fit]:
     fit.noise_freedom = min(before.noise_freedom + len(before.rows), 100.0)
     fit.earlier_noise, fit.solved = before.noise, False
     fit.noise = 2 * max(before.noise, LEAST_MISS)
-    yield from fit.settle(4)
+    yield from settle(fit, 4)
     return fit
 
 

@@ -8,6 +8,8 @@ from arm_learning.models.physics import rivals, robust
 from arm_learning.models.physics.estimator import Estimator
 from arm_learning.models.physics.fit import Fit
 from arm_learning.models.physics.geometry import Work
+from arm_learning.models.physics.refit import iterate
+from arm_learning.models.physics.remembering import trim
 from arm_learning.models.physics.samples import Rows, spread_out
 from arm_learning.models.physics.wear import Detail
 
@@ -47,7 +49,7 @@ class Descent(Estimator):
         plan, fit = self.schedule, self.fit
         plan.seen += len(rows)
         if fit:
-            yield from fit.trim(self.capacity, False, self._draw())
+            yield from trim(fit, self.capacity, False, self._draw())
             fit.remember(rows)
         rows = fit.rows if fit else np.concatenate([self.unfitted[-self.capacity :], rows])
         if plan.seen >= plan.next_start:
@@ -95,5 +97,5 @@ def _reweigh(fit: Fit) -> Work[None]:
     values, typical = fit.values, rivals.typical_miss(fit, fit.rows) / fit.model.scale
     fit.noise = max(typical / 1.2, fit.noise / 2, robust.LEAST_NOISE)
     fit.solved = False
-    yield from fit.iterate()
+    yield from iterate(fit)
     fit.values = values.copy()

@@ -6,15 +6,18 @@ import numpy as np
 
 from arm_learning.models.learner import Array
 from arm_learning.models.options import ModelOptions
-from arm_learning.models.physics import rivals
+from arm_learning.models.physics import enriching, rivals
 from arm_learning.models.physics.fit import Fit
 from arm_learning.models.physics.geometry import Work
 from arm_learning.models.physics.model import geometry_class
+from arm_learning.models.physics.refit import improbability, rejitter, settle
+from arm_learning.models.physics.remembering import absorb, summary_of, trim
 from arm_learning.models.physics.samples import Rows, spread_out
 from arm_learning.models.physics.wear import Detail
 
-_LARGEST_BLOCK = 256  # samples
+_LARGEST_BLOCK = 320  # samples
 _MEMORIES_SUMMARISED = 12  # older samples fade
+_MOST_PRODUCTS = 25_000_000_000  # rows times values²: past this a table adds only time
 _LONGEST_WAIT = 4000  # samples between refits or second opinions
 
 
@@ -55,7 +58,7 @@ class Estimator:
         seen = self.schedule.seen
         if seen < 12 and not self.schedule.established:
             return 4
-        return min(max(1, seen // 10, (seen - 30) // 5), _LARGEST_BLOCK)
+        return min(max(1, seen // 8, (seen - 24) // 4), _LARGEST_BLOCK)
 
     def update(self, rows: Rows, surprised: bool = False) -> Work[None]:
         """Learn a few rows. `surprised` says that the fit missed several of them in a row."""
@@ -74,12 +77,12 @@ class Estimator:
         due = min(plan.next_refit, plan.next_start) if restarts else plan.next_refit
         if not (surprised or overfull or plan.seen >= due):
             notable = fit.model.size / (2 * self.capacity) if full and plan.established else None
-            if (yield from fit.absorb(rows, notable)):
+            if (yield from absorb(fit, rows, notable)):
                 yield from self._judge(fit)
                 return
         fit.remember(rows)
         plan.next_refit = plan.after(0.05 if len(fit.rows) < 60 else 1.0 if full else 0.5)
-        yield from fit.settle(5, tolerance=2)
+        yield from settle(fit, 5, tolerance=2)
         refusing = surprised and fit.weights[-4:].mean() < 0.5 and plan.seen >= plan.next_loosening
         if refusing:
             plan.next_loosening = plan.after(0.08)
@@ -98,43 +101,45 @@ class Estimator:
             yield from self._start_afresh(self.unfitted)
         else:
             self.fit.remember(rows[picked])
-            yield from self.fit.settle(8)
+            yield from settle(self.fit, 8)
             if not plan.established:
                 yield from self._start_afresh(self.fit.rows)
         if self.fit is None:
             self.unfitted = self.unfitted[spread_out(len(self.unfitted), self.capacity)]
             return
-        yield from self.fit.settle(30, tolerance=0.15)
+        yield from settle(self.fit, 30, tolerance=0.15)
         if self._may_enrich(self.fit) and len(self.fit.rows) >= 30:
-            pattern = yield from rivals.pattern_in_misses(self.fit)
-            if pattern > 0.5 or len(self.limits) > 2:
-                self.fit = yield from rivals.richer_fit(self.fit, 20)
+            pattern = yield from enriching.pattern_in_misses(self.fit)
+            if pattern > 0.8 or len(self.limits) > 2:
+                self.fit = yield from enriching.richer_fit(self.fit, 20)
         for _ in range(6 if self._may_jitter(self.fit) else 0):
-            if not (yield from self.fit.rejitter()):
+            if not (yield from rejitter(self.fit)):
                 break
-            yield from self.fit.settle(3)
+            yield from settle(self.fit, 3)
         plan.next_richer = plan.after(0.5)
         if len(picked) < len(rows):
-            others = yield from self.fit.summary_of(np.delete(rows, picked, axis=0))
+            rows = np.delete(rows, picked, axis=0)
+            rows = rows[spread_out(len(rows), _MOST_PRODUCTS // self.fit.model.size**2)]
+            others = yield from summary_of(self.fit, rows)
             self.fit.recent = self.fit.recent.plus(others)
-        yield from self.fit.settle(10, tolerance=0.15)
+        yield from settle(self.fit, 10, tolerance=0.15)
         plan.established = plan.established or self._is_established(self.fit)
         plan.next_refit = plan.after(0.1)
-        yield from self.fit.trim(self.capacity, True, self._draw())
+        yield from trim(self.fit, self.capacity, True, self._draw())
 
     def adopt(self, fit: Fit, established: bool) -> None:
         """Go on from another fit, as after a change."""
         self.fit, self.schedule = fit, Schedule(seen=len(fit.rows), established=established)
 
     def _start_afresh(self, rows: Rows) -> Work[None]:
-        self.schedule.next_start = self.schedule.after(1.0 if self.schedule.established else 0.5)
+        self.schedule.next_start = self.schedule.after(3.0 if self.schedule.established else 0.5)
         held, detail = self.fit, min(self.most_detail, Detail.WORN)
         lag = self.fit.prior.centre[0] if self.fit else self.first_lag
         if self.fit and self.fit.recent.samples:  # A rival could not be given those samples.
             if rivals.is_healthy(self.fit):
                 return
             self.fit.recent = self.fit.recent.faded(0.0)
-            yield from self.fit.settle(2)
+            yield from settle(self.fit, 2)
         self.fit = yield from rivals.best_fit(
             self.limits, self.options, detail, rows, lag, self.fit
         )
@@ -148,8 +153,8 @@ class Estimator:
         squares = yield from fit.squared_misses(fit.values, fit.rows[-4:])
         loose = fit.copy()
         loose.noise, loose.solved = max(fit.noise, float(np.median(squares)) ** 0.5 / 2), False
-        yield from loose.settle(10)
-        if (yield from loose.improbability()) < (yield from fit.improbability()):
+        yield from settle(loose, 10)
+        if (yield from improbability(loose)) < (yield from improbability(fit)):
             self.fit = loose
 
     def _review(self) -> Work[None]:
@@ -157,18 +162,20 @@ class Estimator:
         plan, fit = self.schedule, self.fit
         assert fit is not None
         if plan.seen >= plan.next_richer:
-            pattern = (yield from rivals.pattern_in_misses(fit)) if self._may_enrich(fit) else 0.0
+            pattern = (
+                (yield from enriching.pattern_in_misses(fit)) if self._may_enrich(fit) else 0.0
+            )
             plan.next_richer = plan.after(0.4 if pattern > 1 else 1.0)
             if pattern > 3:
-                self.fit = fit = yield from rivals.richer_fit(fit, 8)
+                self.fit = fit = yield from enriching.richer_fit(fit, 8)
             for _ in range(3 if self._may_jitter(fit) else 0):
-                if not (yield from fit.rejitter()):
+                if not (yield from rejitter(fit)):
                     break
-                yield from fit.settle(2)
+                yield from settle(fit, 2)
         yield from self._judge(fit)
         if fit.recent.samples > _MEMORIES_SUMMARISED * self.capacity:
             fit.recent = fit.recent.faded(0.7)
-        yield from fit.trim(self.capacity, plan.established, self._draw())
+        yield from trim(fit, self.capacity, plan.established, self._draw())
 
     def _judge(self, fit: Fit) -> Work[None]:
         plan = self.schedule

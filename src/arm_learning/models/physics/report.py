@@ -22,10 +22,13 @@ _FIXED = {
 
 def too_few_poses(poses: int, joints: int, dims: int) -> dict[str, Any]:
     fewest = 4 if joints == dims == 2 else undetermined.fewest_poses(joints, dims)
-    return {
-        "too_few_poses": f"{joints} joints in {dims} dimensions need at least {fewest} distinct "
-        f"poses, with the hand moving between them, and there are {poses}"
-    }
+    cause = "the poses move the joints in too few combinations, or the hand never moved"
+    if poses < fewest:
+        cause = (
+            f"{joints} joints in {dims} dimensions need at least {fewest} distinct poses, "
+            f"and there are {poses}"
+        )
+    return {"too_few_poses": cause}
 
 
 def describe(fit: Fit, limits: Array) -> dict[str, Any]:

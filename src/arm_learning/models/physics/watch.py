@@ -9,6 +9,8 @@ from arm_learning.models.physics import changes, rivals
 from arm_learning.models.physics.estimator import Estimator
 from arm_learning.models.physics.fit import Fit
 from arm_learning.models.physics.geometry import Work
+from arm_learning.models.physics.refit import settle
+from arm_learning.models.physics.remembering import summary_of
 from arm_learning.models.physics.samples import Rows, spread_out
 from arm_learning.models.physics.wear import Detail
 
@@ -112,11 +114,11 @@ class Watch:
     def _accept_noise(self, fit: Fit, rows: Rows) -> Work[None]:
         """Sum up the quieter samples, so that the noise is estimated from the new ones alone."""
         noisy = fit.copy()
-        noisy.recent = fit.recent.plus((yield from fit.summary_of(fit.rows, fit.weights)))
+        noisy.recent = fit.recent.plus((yield from summary_of(fit, fit.rows, fit.weights)))
         noisy.rows, noisy.weights, noisy.noise_freedom = rows, np.zeros(len(rows)), 0.0
         noisy.noise = float(np.median((yield from fit.squared_misses(fit.values, rows)))) ** 0.5
         noisy.solved = False
-        yield from noisy.settle(4)
+        yield from settle(noisy, 4)
         self._estimator.adopt(noisy, established=True)
         self._unexplained = []
         self.forget()

@@ -22,7 +22,6 @@ class Detail(IntEnum):
     RICH = 2  # and fine ripple, and a residual for all the rest
 
 
-_WORN_HARMONICS = 3
 _FINE_BANDS = ((5, 2e-4), (8, 1e-4), (16, 5e-5), (24, 4e-5), (32, 3e-5))  # highest order, spread
 _MOST_FINE_VALUES = 130
 
@@ -43,7 +42,10 @@ class Wear:
         self.units = np.where(self.slides, halves, 1.0)
         self.halves = halves / self.units
         self.wraps_at = np.where(self.slides | (halves > WRAP_AT), np.inf, WRAP_AT)
-        self.harmonics = 0 if detail == Detail.IDEAL else _WORN_HARMONICS
+        self.is_ideal = detail == Detail.IDEAL
+        # On a long arm, harmonics cost much time, and over short ranges the bow does their work.
+        self.harmonics = 3 if joints <= 12 else 2 * int(np.median(self.halves) > 0.5)
+        self.harmonics *= not self.is_ideal
         # Offsets repeat what the geometry holds, so they stay at zero until a joint slips.
         groups = [Group("lag", 1, LAG_SPREAD), Group("slip", joints, 1e-6)]
         if detail == Detail.IDEAL:
@@ -53,11 +55,13 @@ class Wear:
                 Group("gain", joints, 0.03, adapts=True),
                 Group("backlash", joints, 0.004, adapts=True),
                 Group("bow", 2 * joints, 0.002, adapts=True),
-                Group("ripple", 4 * joints, 0.002, adapts=True),
-                Group("third ripple", 2 * joints, 0.0004, adapts=True),
             ]
+        if self.harmonics:
+            groups.append(Group("ripple", 4 * joints, 0.002, adapts=True))
+        if self.harmonics == 3:
+            groups.append(Group("third ripple", 2 * joints, 0.0004, adapts=True))
         for order, spread in _FINE_BANDS if detail == Detail.RICH else ():
-            if 2 * joints * (order - _WORN_HARMONICS) <= _MOST_FINE_VALUES:
+            if self.harmonics >= 3 and 2 * joints * (order - 3) <= _MOST_FINE_VALUES:
                 size, self.harmonics = 2 * joints * (order - self.harmonics), order
                 groups.append(Group(f"ripple {order}", size, spread, adapts=True, spreads=joints))
         self.groups = tuple(groups)
@@ -86,7 +90,7 @@ class Wear:
         features = np.empty((self.terms, *turned.shape))
         features[OFFSET] = 1.0
         features[GAIN] = turned
-        if self.harmonics:
+        if not self.is_ideal:
             features[BACKLASH] = 0.0 if directions is None else -directions.T
             across = turned / self.halves[:, None]
             square = across * across
@@ -108,7 +112,7 @@ class Wear:
         table = self.table(values)
         mix = np.zeros_like(table)
         mix[OFFSET] = 1 + table[GAIN]
-        if self.harmonics:
+        if not self.is_ideal:
             mix[OFFSET] += 0.4 * table[CUBE] / self.halves
             mix[GAIN] = 2 * table[SQUARE] / self.halves**2
             mix[SQUARE] = 3 * table[CUBE] / self.halves
