@@ -1,6 +1,5 @@
 """The servo driver and its real library on an emulated bus, in simulated time and with no ROS."""
 
-import importlib
 import math
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 from arm_learning.control.guard import Guard
 from arm_learning.control.loop import READY, Loop
 from arm_learning.control.loop_settings import LoopSettings
-from arm_learning.devices import firmata_board
+from arm_learning.devices import firmata_board, smart_bus
 from arm_learning.devices.servo_driver import ServoDriver
 from arm_learning.devices.servo_settings import ServoSettings
 from arm_learning.models.kinematics import Kinematics
@@ -39,7 +38,7 @@ def check_goals(goals, settings, slack=0.0):
     times, angles = np.array([t for t, _ in goals]), np.array([a for _, a in goals])
     assert (angles >= np.array(settings.lower_limits) - 1e-9).all()
     assert (angles <= np.array(settings.upper_limits) + 1e-9).all()
-    seconds = np.minimum(np.diff(times) + slack, 0.06)[:, None]
+    seconds = np.minimum(np.diff(times) + slack, 0.08)[:, None]
     assert (abs(np.diff(angles, axis=0)) <= settings.max_speed * seconds + RESOLUTION).all()
 
 
@@ -66,12 +65,8 @@ class Bench:
 
     def wait_for_replies(self, patiently):
         """A busy machine must not look like a silent bus, nor a silent bus slow the tests."""
-        self._patient = patiently
-        if self.kind == "firmata":
-            self._monkeypatch.setattr(firmata_board, "REPLY_SECONDS", 2 if patiently else 0.005)
-        else:
-            sdk = importlib.import_module("dynamixel_sdk.port_handler")
-            self._monkeypatch.setattr(sdk, "LATENCY_TIMER", 1000 if patiently else 1)
+        for module in firmata_board, smart_bus:
+            self._monkeypatch.setattr(module, "REPLY_SECONDS", 2 if patiently else 0.003)
 
     def cut(self, fault):
         """Start a fault, `silent` or `deaf`, or end it with None."""
@@ -104,6 +99,7 @@ class Bench:
         if self.loop:
             self._step_learner()
         self.pose = self.driver.step(self.now)
+        self.driver.inspect(self.now)
         self.bus.catch_up()
         if self.loop and self.pose:
             self.loop.on_joints(self.now, self.now, self.settings.joints, self.pose)

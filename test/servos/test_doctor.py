@@ -218,9 +218,8 @@ def test_limits_are_recorded_from_joint_states_and_images_are_checked(ros, tmp_p
     ros.node.create_timer(0.01, sweep)
     config, out = edited_config("ros2_control", tmp_path), tmp_path / "new.yaml"
     config.write_bytes(config.read_bytes() + b"/**/tracker: {ros__parameters: {colour: green}}")
-    process = doctor(
-        "--config", config, "--joints", "pan,lift", "--controller", "/probe", "--write", out
-    )
+    flags = ["--joints", "pan,lift", "--controller", "/probe", "--write", out]
+    process = doctor("--config", config, *flags)
     prompt = threading.Thread(target=wait_for_prompt, args=(process, "Move each joint"))
     prompt.start()
     ros.wait_for(lambda: not prompt.is_alive(), "the prompt", 60)

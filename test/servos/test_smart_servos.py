@@ -118,6 +118,7 @@ def test_heat_and_voltage_are_reported(bench, kind):
 
 def test_other_servos_are_held_still_or_left_alone(bench, kind):
     rig = bench(kind, ids=(1, 2, 3, 4), zeros=(2048, 2048, 1000, 3000)).start(hold_ids=[3])
+    rig.bus.servos[3].false_readings.append(0)
     rig.at_full_speed()
     assert rig.bus.powered == [True, True, True, False]
     assert [write[2] for write in rig.bus.writes if write[:2] == (3, "goal")] == [1000]

@@ -93,6 +93,8 @@ def _check_readings(arm: ServoArm, settings: ServoSettings) -> Iterator[Finding]
         poses.append(arm.read(now))
     good = [pose for pose in poses if pose is not None]
     rate, lost = len(good) / (now - started), len(poses) - len(good)
+    for _ in range(3 * len(settings.servo_ids + settings.hold_ids)):
+        arm.inspect()
     health = ", ".join(f"{name} {value}" for name, value in sorted(arm.health().items()))
     yield Finding(FAULT, "servos", arm.alarm) if arm.alarm else Finding(OK, "servos", health)
     if lost > 0.02 * len(poses) + 1 or not good:

@@ -60,6 +60,9 @@ class FirmataArm:
         self._pulses = self._pulses_for(angles)
         self._board.write(self._pulses)
 
+    def inspect(self) -> None:
+        """Hobby servos tell nothing about themselves."""
+
     def disengage(self) -> None:
         self._engaged = False
 

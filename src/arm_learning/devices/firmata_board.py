@@ -7,13 +7,13 @@ from typing import Any
 
 from arm_learning.devices.serial_port import (
     PORT_ERRORS,
+    REPLY_SECONDS,
     WRITE_TIMEOUT_SECONDS,
     NoReply,
     PortClaim,
     library,
 )
 
-REPLY_SECONDS = 0.05
 # Opening the port resets most boards, and bytes sent meanwhile can keep them in the bootloader.
 BOOTLOADER_SECONDS = 2.0
 START_SECONDS = 7.0

@@ -13,7 +13,10 @@ from arm_learning.errors import InputError
 
 #: What a port that vanishes raises. pyserial's own errors are `OSError`s.
 PORT_ERRORS = (OSError, termios.error)
-WRITE_TIMEOUT_SECONDS = 0.1
+# Generous, since pyserial also counts the time for which our thread was not running.
+WRITE_TIMEOUT_SECONDS = 2.0
+#: Allows for a slow USB adapter, and still leaves time to brake after three lost replies.
+REPLY_SECONDS = 0.05
 
 
 class NoReply(InputError):

@@ -17,6 +17,9 @@ class ServoArm(ArmBackend, Protocol):
     def engage(self, now: float) -> list[float]:
         """Power the servos without moving them, and return the pose, or raise `InputError`."""
 
+    def inspect(self) -> None:
+        """Look at the next of the things that change slowly, such as one servo's heat."""
+
     def disengage(self) -> None:
         """No goals follow until the next `engage`. The servos keep holding."""
 

@@ -2,21 +2,22 @@
 
 import math
 
-from arm_learning.devices.serial_port import PORT_ERRORS
+from arm_learning.devices.serial_port import PORT_ERRORS, NoReply
 from arm_learning.devices.servo_arm import ServoArm, open_arm
 from arm_learning.devices.servo_follower import Follower
 from arm_learning.devices.servo_settings import ServoSettings
 from arm_learning.errors import InputError
 
-_BLIND_SECONDS = 0.15
+_BLIND_SECONDS, _BLIND_READS = 0.1, 3
 _STALL_SECONDS = 0.25
+_STEPS_A_CHECK = 3
 # Longer than the learner's patience with joint states, so that it starts afresh from the pose.
 _PAUSE_SECONDS = 0.5
 _RETRY_SECONDS = 1.0
 
 
 class ServoDriver:
-    """One thread calls `step`; others may set `veto` and `reset_wanted`.
+    """One thread calls `step` and `inspect` in turn; others may set `veto` and `reset_wanted`.
 
     The servos are powered by the first command that is followed, and never let go.
     """
@@ -29,7 +30,7 @@ class ServoDriver:
         #: Stops the arm until a person has dealt with it and set `reset_wanted`.
         self.fault: str | None = None
         self.reset_wanted = False
-        self.bad_replies = 0
+        self.bad_replies = self._bad_in_a_row = self._steps = 0
         self._trouble: str | None = None  # passes by itself
         self._objection: str | None = None  # why the servos could not be powered
         self._pose: list[float] | None = None
@@ -80,6 +81,15 @@ class ServoDriver:
             return None
         return self._pose if fresh and not (self.fault or self._trouble or self.veto) else None
 
+    def inspect(self, now: float) -> None:
+        """Call once the pose has been passed on: on a slow bus, this would make it late."""
+        self._steps += 1
+        if self._arm and not self._bad_in_a_row and self._steps % _STEPS_A_CHECK == 0:
+            try:
+                self._arm.inspect()
+            except PORT_ERRORS as error:
+                self._lose_port(now, error)
+
     def close(self) -> None:
         arm, self._arm = self._arm, None
         self.follower.stop()
@@ -93,10 +103,11 @@ class ServoDriver:
             self._set_fault(arm.alarm)
         if pose is None:
             self.bad_replies += 1
-            if now - self._seen_at > _BLIND_SECONDS:
+            self._bad_in_a_row += 1
+            if now - self._seen_at > _BLIND_SECONDS and self._bad_in_a_row >= _BLIND_READS:
                 self._pause(now, arm.read_error)
             return False
-        self._pose, self._seen_at = list(pose), now
+        self._pose, self._seen_at, self._bad_in_a_row = list(pose), now, 0
         if now >= self._paused_until and self.follower.guard is None:
             self._trouble = None
         return True
@@ -125,7 +136,8 @@ class ServoDriver:
         try:
             pose = arm.engage(now)
         except InputError as error:
-            self._objection, self._retry_at = str(error), now + _RETRY_SECONDS
+            wait = 0.0 if isinstance(error, NoReply) else _RETRY_SECONDS
+            self._objection, self._retry_at = str(error), now + wait
             self.follower.stop()
         else:
             self.follower.start(now, pose)

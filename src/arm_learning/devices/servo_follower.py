@@ -12,7 +12,7 @@ _LAG_SECONDS = 0.25  # the most that a working servo trails its goal
 _STALL_SECONDS = 0.1
 _PUSHING_RADIANS = 0.08
 _SETTLE_SECONDS = 0.3
-_LONGEST_STEP_SECONDS = 0.06  # a slow bus keeps its speed, but a stalled thread earns no jump
+_LONGEST_STEP_SECONDS = 0.08  # a slow bus keeps its speed, but a stalled thread earns no jump
 
 
 class Follower:

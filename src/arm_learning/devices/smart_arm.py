@@ -18,7 +18,6 @@ _FASTEST_POSSIBLE = 15.0  # rad/s, by motor or by hand
 _JUMP_SLACK = 0.05  # rad
 _RANGE_SLACK_TICKS = 8  # an arm at rest against a calibrated stop reads a little beyond it
 _WATCHDOG_STEPS = 25  # of 20 ms
-_CHECK_SECONDS = 0.025
 
 
 def usable_range(setup: Setup) -> tuple[float, float]:
@@ -44,7 +43,6 @@ class SmartArm:
         self._health: dict[str, str] = {}
         checks = (self._check_power, self._check_heat, self._check_voltage)
         self._checks = itertools.cycle(itertools.product(checks, self._names))
-        self._checked_at = -math.inf
         self._bus = SmartBus(settings.bus, settings.port, settings.baud)
         self._family = self._bus.family
         try:
@@ -55,21 +53,23 @@ class SmartArm:
 
     def read(self, now: float) -> list[float] | None:
         try:
-            pose = self._read_pose(now)
+            # Tried once: by the time of a second try, the next goal is due.
+            pose = self._plausible(now, self._bus.read_positions(self._ids, tries=1))
         except NoReply as error:
             self.read_error = f"{error}; check the servos' power and cables"
             return None
-        with contextlib.suppress(NoReply):  # the checks come round again
+        with contextlib.suppress(NoReply):  # the next reply will raise the alert again
             self._check_alerts()
-            if now - self._checked_at >= _CHECK_SECONDS:
-                self._checked_at = now
-                check, servo = next(self._checks)
-                check(servo)
         return pose
+
+    def inspect(self) -> None:
+        check, servo = next(self._checks)
+        with contextlib.suppress(NoReply):  # the checks come round again
+            check(servo)
 
     def engage(self, now: float) -> list[float]:
         family, bus = self._family, self._bus
-        self._read_pose(now)
+        self._plausible(now, bus.read_positions(self._ids))
         speeds = {}
         for servo, setup in self._setups.items():
             # Speed comes before the goal, since on some servos a goal turns the torque on.
@@ -84,9 +84,11 @@ class SmartArm:
                 raise InputError(f"{self._names[servo]} did not take its speed limit")
         goals = {}
         for servo in self._settings.hold_ids:
-            angle = angle_of(bus.read(servo, family.position))
+            before, angle = (angle_of(bus.read(servo, family.position)) for _ in range(2))
+            if abs(angle - before) > _JUMP_SLACK:
+                raise NoReply(f"servo {servo} is moving, or its readings jump")
             goals[servo] = self._first_goal(servo, angle, usable_range(self._setups[servo]))
-        pose = self._read_pose(now)
+        pose = self._plausible(now, bus.read_positions(self._ids))
         for servo, angle, limits in zip(self._ids, pose, self._settings.limits, strict=True):
             goals[servo] = self._first_goal(servo, angle, limits)
         self._check_alerts()
@@ -154,8 +156,8 @@ class SmartArm:
                 )
         return setups
 
-    def _read_pose(self, now: float) -> list[float]:
-        pose = list(map(angle_of, self._bus.read_positions(self._ids)))
+    def _plausible(self, now: float, ticks: Sequence[int]) -> list[float]:
+        pose = list(map(angle_of, ticks))
         if self._last:
             possible = _JUMP_SLACK + _FASTEST_POSSIBLE * max(now - self._last[0], 0.01)
             for servo, angle, before in zip(self._ids, pose, self._last[1], strict=True):

@@ -2,12 +2,14 @@
 
 import contextlib
 import functools
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from arm_learning.devices.control_tables import FAMILIES, Register, Setup
 from arm_learning.devices.serial_port import (
     PORT_ERRORS,
+    REPLY_SECONDS,
     WRITE_TIMEOUT_SECONDS,
     NoReply,
     PortClaim,
@@ -31,6 +33,7 @@ class SmartBus:
         self._sdk = library("dynamixel_sdk", "dynamixel-sdk")
         self._packets = self._sdk.PacketHandler(self.family.protocol)
         self._port = self._sdk.PortHandler(path)
+        self._port.setPacketTimeout = self._start_waiting
         self._claim = PortClaim(path)
         try:
             if not self._port.setBaudRate(baud):
@@ -62,11 +65,10 @@ class SmartBus:
     def read_setup(self, servo: int) -> Setup:
         return self.family.read_setup(functools.partial(self.read, servo))
 
-    def read_positions(self, servos: Sequence[int]) -> list[int]:
-        """Ticks, tried once: by the time of a second try, they are due again anyway."""
+    def read_positions(self, servos: Sequence[int], tries: int = _TRIES) -> list[int]:
         position = self.family.position
         if self.family.protocol == 1.0:  # for which the SDK has no group read
-            return [self.read(servo, position, tries=1) for servo in servos]
+            return [self.read(servo, position, tries) for servo in servos]
 
         def attempt() -> list[int]:
             group = self._sdk.GroupSyncRead(self._port, self._packets, *position[:2])
@@ -76,7 +78,7 @@ class SmartBus:
             # The group's own receiver would discard each servo's error byte.
             return [self._receive(servo, position) for servo in servos]
 
-        return self._persist(attempt, 1)
+        return self._persist(attempt, tries)
 
     def write(self, servo: int, register: Register, value: int) -> None:
         data = self._encode(register, value)
@@ -100,21 +102,31 @@ class SmartBus:
         names = [name for bit, name in self.family.fault_names.items() if bits & bit]
         return " and ".join(names) or ("a hardware fault" if servo in self.alerting else None)
 
+    def _start_waiting(self, reply_bytes: int) -> None:
+        on_the_wire = self._port.tx_time_per_byte * reply_bytes
+        self._port.setPacketTimeoutMillis(on_the_wire + 1000 * REPLY_SECONDS)
+
     def _encode(self, register: Register, value: int) -> list[int]:
         if register.address < self.family.torque.address:
             raise ValueError(f"address {register.address} is EEPROM, which we never write")
         return list(value.to_bytes(register.size, "little"))
 
     def _persist(self, attempt: Callable[[], T], tries: int) -> T:
+        failures = 0
         while True:
             self._port.is_using = False  # the SDK leaves it set if a transfer is interrupted
             try:
-                return attempt()
+                result = attempt()
             except NoReply:
                 self._port.ser.reset_input_buffer()
-                tries -= 1
-                if tries <= 0:
+                failures += 1
+                if failures == tries:
                     raise
+                continue
+            if failures:  # that may have been the late reply, with a second one still to come
+                time.sleep(REPLY_SECONDS)
+                self._port.ser.reset_input_buffer()
+            return result
 
     def _receive(self, servo: int, register: Register) -> int:
         # The SDK cuts any reply to the length asked for, even a late one to an earlier request.

@@ -26,6 +26,7 @@ from arm_learning.ros.spin import run_node
 _CYCLE_SECONDS = 0.01
 _WATCH_SECONDS = 0.1
 _REPORT_SECONDS = 1.0
+_QUIET_SECONDS = 3.0
 
 
 class ServoArmNode(ConfiguredNode[ServoSettings]):
@@ -45,6 +46,7 @@ class ServoArmNode(ConfiguredNode[ServoSettings]):
         self._stopping = self._closing = False
         self._crash: BaseException | None = None
         self._status = ""
+        self._logged: dict[str, float] = {}
         self._reported_at = time.monotonic()
         self._published = self._published_at_report = 0
         self._thread = threading.Thread(target=self._run, name="servo bus", daemon=True)
@@ -92,10 +94,7 @@ class ServoArmNode(ConfiguredNode[ServoSettings]):
         problem = driver.problem
         status = problem or driver.state
         if status != self._status:
-            if problem:
-                self.get_logger().warning(status)
-            else:
-                self.get_logger().info(status)
+            self._log(now, status, bool(problem))
         elif now - self._reported_at < _REPORT_SECONDS:
             return
         published = self._published
@@ -110,11 +109,23 @@ class ServoArmNode(ConfiguredNode[ServoSettings]):
         )
         self._status, self._reported_at, self._published_at_report = status, now, published
 
+    def _log(self, now: float, status: str, is_problem: bool) -> None:
+        """A loose cable flickers between a few messages, which must not flood the terminal."""
+        self._logged = {text: at for text, at in self._logged.items() if now - at < _QUIET_SECONDS}
+        if status in self._logged:
+            return
+        self._logged[status] = now
+        if is_problem:
+            self.get_logger().warning(status)
+        else:
+            self.get_logger().info(status)
+
     def _run(self) -> None:
         try:
             while not (self._closing and self._driver.follower.at_rest):
                 started = time.monotonic()
                 self._cycle(started)
+                self._driver.inspect(started)
                 time.sleep(max(started + _CYCLE_SECONDS - time.monotonic(), 0.0))
         except BaseException as error:
             self._crash = error
