@@ -1,13 +1,12 @@
 """Redraws the manual's pictures from the product itself: `python scripts/pictures.py [NAME...]`."""
 
 import argparse
-import contextlib
 import itertools
 import math
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +15,14 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 from sensor_msgs.msg import Image as ImageMessage
 
-from arm_learning import InputError, cli
+from arm_learning import ArmModel, InputError, cli
+from arm_learning.control.events import Sample
+from arm_learning.control.scoring import Scorer
 from arm_learning.ros import stay_on_this_machine
 from arm_learning.ros.assembly import NODES, make_node
-from arm_learning.ros.demonstration import Demonstration, sim_stage
+from arm_learning.ros.demonstration import Demonstration
 from arm_learning.ros.gazebo_stage import gazebo_stage
 from arm_learning.ros.spin import spinning
-from arm_learning.ros.view_link import ViewLink
 from arm_learning.sim.rig import Rig
 from arm_learning.sim.settings import SimSettings
 from arm_learning.storage.configs import read_config
@@ -39,13 +39,17 @@ FRAME_SECONDS = 0.1
 class RigLink:
     """Shows a simulated arm in the live view, in simulated time and with no ROS between them."""
 
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: Rig, rivals: Sequence[str] = ()) -> None:
         self._rig, self._recorder = rig, Recorder(rig.loop.model.method)
+        self._rivals = [Scorer(ArmModel(rig.loop.model.limits, method=name)) for name in rivals]
 
     def poll(self) -> News:
         rig, loop, recorder = self._rig, self._rig.loop, self._recorder
         while rig.events:
-            recorder.add(rig.events.pop(0))
+            recorder.add(event := rig.events.pop(0))
+            for rival in self._rivals if isinstance(event, Sample) else ():
+                if score := rival.learn(event):
+                    recorder.add(score)
         recorder.check(loop.model, ready=loop.state in ("ready", "reaching"))
         pose = recorder.pose(loop.model, loop.angles, loop.target)
         scene = recorder.scene(loop.model.dims, loop.model.learner.noise)
@@ -97,60 +101,37 @@ def draw_animation(path: Path) -> None:
     first.save(path, save_all=True, append_images=rest, duration=durations, loop=0)
 
 
-@contextlib.contextmanager
-def live_arm(arm: str, watch: Callable[[str], None], **parameters: Any) -> Iterator[Any]:
-    """The demo's script and its learner, on real nodes. `watch` is called as they run."""
-    config = read_config(config_path(f"{arm}.yaml"), NODES)
-    with contextlib.ExitStack() as stack:
-        parameters["state_dir"] = stack.enter_context(tempfile.TemporaryDirectory())
-        spinner = stack.enter_context(spinning(["--log-level", "error"]))
-        if arm == "gazebo":
-            stage = stack.enter_context(gazebo_stage(spinner, arm, SEED))
-        else:
-            stage = stack.enter_context(sim_stage(spinner, arm, config["sim_arm"] | {"seed": SEED}))
-        learner = make_node("learner", arm, config["learner"] | parameters)
-        spinner.add(learner)
-        yield Demonstration(spinner, learner, stage, watch), learner
-
-
-class Latest:
-    """Keeps the last news from mid-reach, to be drawn later: drawing now would stall the nodes."""
-
-    def __init__(self, link: ViewLink) -> None:
-        self._link, self._scene, self._news = link, None, link.poll()
-
-    def watch(self, _: str) -> None:
-        news = self._link.poll()
-        self._scene = news.scene or self._scene
-        pose = news.pose
-        if pose and len(pose.target) and math.dist(pose.target[0], pose.predicted[0]) > 60:
-            self._news = news._replace(scene=self._scene)
-
-    def poll(self) -> News:
-        return self._news
-
-
 def draw_view(path: Path) -> None:
-    rivals = ["trig", "polynomial", "network", "local", "linear"]
-    with contextlib.closing(ViewLink("sim")) as link:
-        latest = Latest(link)
-        with live_arm("sim", latest.watch, compare=rivals) as (script, _):
-            script.learn()
-            script.reach(6, True, np.random.default_rng(SEED))
-    Screen(latest, dashboard.SIZE, dpi=100).photograph().save(path, optimize=True)
+    rig = Rig(SimSettings(seed=SEED))
+    link = RigLink(rig, rivals=("trig", "polynomial", "network", "local", "linear"))
+    rig.run_until("ready")
+    *reached, last = rig.targets(8, SEED)
+    for target in reached:
+        rig.reach(target)
+    rig.loop.on_target(rig.now, last)
+    rig.run(10, until=lambda: math.dist(rig.arm.hand(rig.now), last) < 30)
+    Screen(link, dashboard.SIZE, dpi=100).photograph().save(path, optimize=True)
 
 
 def draw_gazebo(path: Path) -> None:
     """The tracker's annotated image, as the hand nears a target."""
     os.environ.pop("DISPLAY", None)  # for no Gazebo window
     images = []
-    with live_arm("gazebo", lambda _: None) as (script, learner):
 
-        def keep(image: ImageMessage) -> None:
-            target = learner.loop.target
-            if target is not None and math.dist(target, learner.loop.predicted_hand()) > 40:
-                images[:] = [image]
+    def keep(image: ImageMessage) -> None:
+        target = learner.loop.target
+        if target is not None and math.dist(target, learner.loop.predicted_hand()) > 40:
+            images[:] = [image]
 
+    parameters = read_config(config_path("gazebo.yaml"), NODES)["learner"]
+    with (
+        tempfile.TemporaryDirectory() as state_dir,
+        spinning(["--log-level", "error"]) as spinner,
+        gazebo_stage(spinner, "pictures", SEED) as stage,
+    ):
+        learner = make_node("learner", "pictures", parameters | {"state_dir": state_dir})
+        spinner.add(learner)
+        script = Demonstration(spinner, learner, stage, lambda _: None)
         script.learn()
         learner.create_subscription(ImageMessage, "tracker/image", keep, 1)
         script.reach(2, True, np.random.default_rng(SEED))

@@ -14,7 +14,7 @@ import yaml
 pytest.importorskip("rclpy")
 
 from geometry_msgs.msg import PointStamped
-from std_msgs.msg import Float64
+from std_msgs.msg import Float64, String
 from visualization_msgs.msg import Marker, MarkerArray
 
 from arm_learning.errors import InputError
@@ -23,6 +23,7 @@ from arm_learning.ros.plot_curves import curves_among
 from arm_learning.ros.view_link import ViewLink
 from arm_learning.sim.truth import TrueArm
 from arm_learning.storage.share import config_path
+from arm_learning.views.scene import encode
 from view_runs import as_metres, as_pixels, make_run, on_a_slope, record
 from view_screen import Screen
 
@@ -62,6 +63,8 @@ def test_a_user_enables_clicks_stops_and_resets(ros, link):
 
     ros.wait_for(arrived, "the hand to reach the click", 60)
     wait_to_read(ros, screen, "The last reach missed by")
+    screen.click_at(screen.view.workspace.axes.viewLim.shrunk(0.99, 0.99).p1)
+    wait_to_read(ros, screen, "refused")
     markers = ros.record(MarkerArray, "/lab/left/learning/markers")
     names = {"coverage", "predicted"}
     ros.wait_for(
@@ -97,6 +100,22 @@ def test_it_never_guesses_between_arms(ros):
         wait_to_read(ros, screen, "gone |", 60)
         screen.press("Enable")
         wait_to_read(ros, screen, "Arm /left   ·   Enable was not sent")
+
+
+def test_one_poll_catches_up_with_all_that_has_come(ros):
+    scenes = ros.node.create_publisher(String, "/one/learning/scene", 10)
+    pose, _ = record(make_run(strokes=2))
+    with contextlib.closing(ViewLink("one")) as link:
+        ros.wait_for(lambda: link.poll() and scenes.get_subscription_count(), "the view")
+
+        def caught_up():
+            for count in range(8):
+                scenes.publish(String(data=encode(pose._replace(seen=pose.seen * 0 + count), None)))
+            ros.spin(0.5)
+            latest = link.poll().pose
+            return latest is not None and latest.seen[0, 0] == 7
+
+        ros.wait_for(caught_up, "the last of a burst of poses", 3)
 
 
 def test_a_bad_namespace_is_refused():

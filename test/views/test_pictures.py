@@ -53,9 +53,11 @@ def test_blind_reaches_are_told_apart():
     seen = run.reaches[0]._replace(target=[300, 300], seen=[303, 304], miss=5.0)
     unseen = seen._replace(seen=[math.nan] * 2, miss=math.nan)
     run = run._replace(reaches=[seen, unseen])
-    assert "reached blind" in words(draw_report(run, "px"))
-    text = words(draw_report(run, "px", blind=[([300, 300], [300, 302])]))
-    assert "by sight: 5 px RMS" in text and "blind: 2 px RMS" in text
+    text = words(draw_report(run, "px"))
+    assert all(part in text for part in ("reached blind", "seen miss", "by sight: 5 px RMS"))
+    lit, blind = [([300, 300], [301, 300])], [([300, 300], [300, 302])]
+    text = words(draw_report(run, "px", lit=lit, blind=blind))
+    assert all(part in text for part in ("true miss", "by sight: 1 px RMS", "blind: 2 px RMS"))
 
 
 @pytest.mark.parametrize(
@@ -73,7 +75,7 @@ def test_an_unfinished_run_still_has_a_report(missing):
 
 
 def test_users_text_is_never_read_as_a_formula():
-    assert r"\frac" in words(draw_report(make_run(strokes=2), r"$\frac$", r"$\nonsense{$"))
+    assert r"\frac" in words(draw_report(make_run(strokes=2), r"$\frac$", summary=r"$\nonsense{$"))
 
 
 @pytest.mark.parametrize("count", [1, 3, 8])

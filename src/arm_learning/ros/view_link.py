@@ -57,7 +57,8 @@ class ViewLink:
             return News(Status("", "searching", self._why_searching()))
         for _ in range(_MOST_MESSAGES_A_POLL):
             handled = self._learner.handled
-            self._executor.spin_once(timeout_sec=0)
+            for _ in range(2):  # a spin that ends one round of callbacks does not look for more
+                self._executor.spin_once(timeout_sec=0)
             if self._learner.handled == handled:
                 break
         news = self._learner.take_news()

@@ -27,9 +27,10 @@ class CurvePanel:
         self._level_name = axes.annotate(
             "",
             (0, 1),
-            (4, 3),
+            (4, -2),
             xycoords=axes.get_yaxis_transform(),
             textcoords="offset points",
+            va="top",
             size=style.SMALL,
             color=palette.MUTED,
         )
@@ -71,7 +72,7 @@ class CurvePanel:
         if curves:
             high = min(high, _MOST_ABOVE_FINAL * np.median([curve[-1, 1] for curve in curves]))
         if level > 0:
-            low, high = min(low, level), max(high, level)
+            low, high = min(low, level / 1.4), max(high, level)
         across = (first / 1.1, _power_of_two(max(last * 1.05, first * 10), math.ceil))
         low = _power_of_two(max(low, high * 10.0**-_MOST_DECADES) / 1.2, math.floor)
         up = (low, _power_of_two(max(high * 1.1, low * 10), math.ceil))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -20,33 +21,29 @@ from arm_learning.views.scene import Pose, Scene
 _WIDTH, _HEIGHT, _REACHES_WIDTH = 13.0, 6.4, 2.6  # inches
 _MOST_REACHES = 200
 
-Blind = Sequence[tuple[Vector, Vector]]
+#: The target of each reach, and where the hand truly ended.
+Landings = Sequence[tuple[Vector, Vector]]
 
 
-def write_report(
-    run: Run,
-    path: PathLike,
-    unit: str = "",
-    summary: str = "",
-    blind: Blind = (),
-    plane: str = "auto",
-    y_axis: str = "auto",
-) -> None:
-    """`blind` has the target and true end of reaches that the camera missed: a simulator knows."""
-    style.save(draw_report(run, unit, summary, blind, plane, y_axis), path)
+def write_report(run: Run, path: PathLike, unit: str = "", **options: Any) -> None:
+    """`options` are those of `draw_report`."""
+    style.save(draw_report(run, unit, **options), path)
 
 
 def draw_report(
     run: Run,
     unit: str = "",
     summary: str = "",
-    blind: Blind = (),
+    lit: Landings = (),
+    blind: Landings = (),
     plane: str = "auto",
     y_axis: str = "auto",
 ) -> Figure:
-    reaches = [reach for reach in run.reaches if not (blind and math.isnan(reach.miss))]
-    unseen = [math.isnan(reach.miss) for reach in reaches] + [True] * len(blind)
-    reaches += [Reach(math.nan, target, end, math.nan, 0) for target, end in blind]
+    """A simulator knows where reaches truly ended: `lit` and `blind` replace what was logged."""
+    logged = [(reach.target, reach.seen) for reach in run.reaches]
+    landings = [*lit, *blind] or logged
+    unseen = [False] * len(lit) + [True] * len(blind) or [math.isnan(r.miss) for r in run.reaches]
+    reaches = [Reach(math.nan, target, end, math.nan, 0) for target, end in landings]
     was_blind = np.array(unseen[-_MOST_REACHES:], dtype=bool)
     recorder = Recorder(_driver(run), capacity=6000, reaches=_MOST_REACHES, curve_step=1.01)
     events: list[Event] = [*run.samples, *run.scores, *reaches]
@@ -75,11 +72,12 @@ def draw_report(
             (_REACHES_WIDTH - 0.8) / _WIDTH,
             height,
         )
-        _draw_misses(figure.add_axes(box), scene.misses, was_blind, unit)
+        label = "true miss" if lit or blind else "seen miss"
+        _draw_misses(figure.add_axes(box), scene.misses, was_blind, unit, label)
     return figure
 
 
-def _draw_misses(axes: Axes, misses: Array, blind: np.ndarray, unit: str) -> None:
+def _draw_misses(axes: Axes, misses: Array, blind: np.ndarray, unit: str, what: str) -> None:
     style.dress(axes, "Reaches")
     known = np.isfinite(misses)
     numbers = np.arange(1, len(misses) + 1)
@@ -90,7 +88,7 @@ def _draw_misses(axes: Axes, misses: Array, blind: np.ndarray, unit: str) -> Non
         if chosen.any():
             label = style.plain(f"{name}: {style.amount(_rms(misses[chosen]), unit)} RMS")
             axes.bar(numbers[chosen], misses[chosen], 0.7, color=colour, label=label)
-    axes.set(xlabel="reach", ylabel=style.with_unit("miss", unit), xlim=(0.3, len(misses) + 0.7))
+    axes.set(xlabel="reach", ylabel=style.with_unit(what, unit), xlim=(0.3, len(misses) + 0.7))
     axes.set_ylim(0, 1.25 * float(misses[known].max()) or 1)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     axes.grid(axis="y", color=palette.GRID)
