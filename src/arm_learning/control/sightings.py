@@ -36,7 +36,7 @@ class Sightings:
         self._judged = 0
         self.received = 0
         #: The standard deviation on each axis, in the hand's unit.
-        self.noise = math.nan
+        self.noise = 0.0
         #: No frame for this many seconds means that the hand is lost.
         self.patience = 1.0
 
@@ -110,6 +110,8 @@ class Sightings:
 
     def _measure_noise(self) -> None:
         """A fourth divided difference cancels smooth motion, and leaves noise."""
+        if all(frame.hand == self._window[0].hand for frame in self._window):
+            return  # a tracker that rounds, at rest
         times = [frame.stamp for frame in self._window]
         weights = [1 / math.prod([t - other for other in times if other != t]) for t in times]
         norm = math.hypot(*weights)
@@ -120,5 +122,6 @@ class Sightings:
         if self._judged < 30 or self._judged % 10 == 0:
             # A wild frame spoils five windows, so trim before taking the median.
             ordered = sorted(self._roughness)
-            kept = ordered[: bisect_right(ordered, 14 * ordered[len(ordered) // 4])]
+            low = ordered[max(len(ordered) // 10, min(len(ordered) // 2, 8))]
+            kept = ordered[: bisect_right(ordered, 35 * low)]
             self.noise = median(kept) / _MEDIAN_OF_A_NORMAL

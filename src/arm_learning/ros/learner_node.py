@@ -127,6 +127,7 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
         kept = self._keeper.set_aside(self.loop)
         self.loop.reset(self.now(), self._keeper.fresh_model())
         self._scene.clear()
+        self._curves.publish("samples", 0)
         if self._rivals:
             self._rivals.restart()
         reply.success = True

@@ -84,7 +84,7 @@ class LearnerStatus:
             "hand rate (Hz)": f"{self._rates[1]:.1f}",
             "clock offset (s)": _known(pairing.clock.offset),
             "camera delay (s)": _known(pairing.clock.delay),
-            "camera noise": _known(pairing.camera.noise),
+            "camera noise": _known(pairing.camera.noise or None),
             "error on new poses when ready": _known(accuracy.error if accuracy else None),
             "frames waiting": pairing.backlog,
             "last warning": self._notice,
