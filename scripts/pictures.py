@@ -50,6 +50,7 @@ class RigLink:
             for rival in self._rivals if isinstance(event, Sample) else ():
                 if score := rival.learn(event):
                     recorder.add(score)
+        recorder.preview(loop.study.recent)
         recorder.check(loop.model, ready=loop.state in ("ready", "reaching"))
         pose = recorder.pose(loop.model, loop.angles, loop.target)
         scene = recorder.scene(loop.model.dims, loop.model.learner.noise)
@@ -77,7 +78,7 @@ def film() -> Iterator[Image.Image]:
     screen = Screen(RigLink(rig), (10.0, 5.2), dpi=88)
     workspace = np.array(rig.targets(500))
     screen.view.workspace.fixed_box = np.array([workspace.min(0) - 25, workspace.max(0) + 25])
-    rig.run(30, until=lambda: rig.loop.model.samples)
+    rig.run(30, until=lambda: rig.loop.model.samples > 5)
     for number, target in enumerate([None, *rig.targets(4, SEED)]):
         if target is not None:
             rig.change(lights=number <= 2)

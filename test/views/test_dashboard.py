@@ -47,7 +47,7 @@ def test_a_left_click_sends_the_place_under_it(link, screen, sensor):
 
 def test_a_click_means_nothing_until_this_arms_workspace_is_shown(link, screen):
     screen.click_at((0.5, 0.5))
-    assert "has not been seen" in screen.read()
+    assert "no map yet" in screen.read()
     link.news = News(READY, *record(make_run()))
     screen.read()
     link.news = News(READY._replace(namespace="/right"))

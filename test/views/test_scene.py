@@ -99,6 +99,15 @@ def test_small_shares_of_work_add_up_to_the_whole(monkeypatch):
     assert np.array_equal(scene.reachable, whole.reachable)
 
 
+def test_a_preview_gives_way_to_the_first_real_sample():
+    run, recorder = make_run(), Recorder("trig")
+    recorder.preview(run.samples[:100])
+    assert len(recorder.scene(2, math.nan).covered.cells) > 20
+    recorder.add(run.samples[0])
+    recorder.preview(run.samples[:100])
+    assert len(recorder.scene(2, math.nan).covered.cells) == 1
+
+
 def test_curves_stay_short_and_end_at_the_latest_score():
     recorder = Recorder("trig")
     for count in range(1, 50_001):

@@ -1,11 +1,14 @@
 """Publishes what the learner knows, for RViz and for our own view, while either is listening."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from geometry_msgs.msg import Point, Vector3
 from rclpy.node import Node
 from std_msgs.msg import ColorRGBA, String
 from visualization_msgs.msg import Marker, MarkerArray
 
+from arm_learning.control.events import Sample
 from arm_learning.models.kinematics import Kinematics
 from arm_learning.models.learner import Array, Vector
 from arm_learning.ros.node import OUTPUT_QOS
@@ -35,7 +38,12 @@ class ScenePublisher(Recorder):
         self._calls = 0
 
     def publish(
-        self, model: Kinematics, angles: Vector | None, target: Vector | None, ready: bool
+        self,
+        model: Kinematics,
+        angles: Vector | None,
+        target: Vector | None,
+        ready: bool,
+        recent: Iterable[Sample] = (),
     ) -> None:
         viewers = self._scenes.get_subscription_count()
         rvizes = self._markers.get_subscription_count()
@@ -43,6 +51,8 @@ class ScenePublisher(Recorder):
             self._calls = 0
             return
         scene = None
+        if self._calls % _POSES_A_SCENE == 0:
+            self.preview(recent)
         if self._calls % _POSES_A_SCENE == 1:
             scene = self.scene(model.dims, model.learner.noise)
         else:

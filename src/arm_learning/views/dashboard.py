@@ -165,7 +165,7 @@ class Dashboard:
 
     def _reach(self, target: list[float] | None) -> None:
         if target is None or self._drawn_scene is None:
-            self._say("The hand has not been seen yet, so a click means nothing.")
+            self._say("There is no map yet, so a click means nothing.")
         else:
             self._say(f"Target: {', '.join(f'{value:.4g}' for value in target)} {self._unit}")
             self._link.reach(target)

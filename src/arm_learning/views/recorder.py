@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -34,11 +34,13 @@ class Recorder:
         self._poses_since_hand = 0
         self._survey = self._surveyed = np.zeros((0, 0))
         self._turn = 0
+        self._previewing = True
         self.forget_places()
 
     def clear(self) -> None:
         """Start again, as the model has."""
         self._curves.clear()
+        self._previewing = True
         self.forget_places()
 
     def forget_places(self) -> None:
@@ -51,11 +53,21 @@ class Recorder:
 
     def add(self, event: Event) -> None:
         if isinstance(event, Sample):
+            if self._previewing:
+                self._count, self._previewing = 0, False
             self._add_sample(event)
+            self._last_hand, self._poses_since_hand = event.hand, 0
         elif isinstance(event, Score):
             self._add_score(event)
         elif isinstance(event, Reach):
             self._reaches.append(event)
+
+    def preview(self, recent: Iterable[Sample]) -> None:
+        """Show these until the first sample is added: the loop holds that back for a while."""
+        if self._previewing:
+            self._count = 0
+            for sample in recent:
+                self._add_sample(sample)
 
     def check(self, model: Kinematics, ready: bool, poses: int | None = None) -> None:
         """Run `model` on about `poses` more samples and survey poses, in turn; None is all."""
@@ -117,7 +129,6 @@ class Recorder:
         return np.arange(self._turn % stride, count, stride)
 
     def _add_sample(self, sample: Sample) -> None:
-        self._last_hand, self._poses_since_hand = sample.hand, 0
         row: Sequence[float] = [*sample.angles, *sample.direction, *sample.hand, math.nan]
         if not self._count:
             self._joints = len(sample.angles)

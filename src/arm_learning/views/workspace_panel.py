@@ -56,7 +56,7 @@ class WorkspacePanel:
         self._predicted = self._marks("predicted", "o", 13, palette.PREDICTED, mfc="none", mew=2)
         self._seen = self._marks("seen", "o", 7, palette.SEEN, mew=0)
         axes.set(xlim=(0, 1), ylim=(0, 1))
-        self._empty = axes.text(0.5, 0.5, "The hand has not been seen yet", ha="center")
+        self._empty = axes.text(0.5, 0.5, "No samples yet", ha="center")
         self._empty.set(transform=axes.transAxes, size=style.NORMAL, color=palette.MUTED)
         axes.tick_params(labelleft=False, labelbottom=False)
         self._moving = (self._skeleton, self._predicted, self._seen, self._target)
@@ -100,9 +100,10 @@ class WorkspacePanel:
 
     def show_pose(self, pose: Pose) -> None:
         self._pose = pose
-        if pose.seen.shape[1] > max(self._projection.shown):
-            for line, points in zip(self._moving, pose, strict=True):
-                line.set_data(self._projection.flatten(points).T)
+        scene = self._scene
+        mapped = scene is not None and len(scene.covered.cells) and scene.dims == pose.seen.shape[1]
+        for line, points in zip(self._moving, pose, strict=True):
+            line.set_data(self._projection.flatten(points).T if mapped else ([], []))
 
     def pose_pixels(self) -> list[list[list[int]]]:
         """Where the moving marks are on the canvas, to tell whether they have visibly moved."""
