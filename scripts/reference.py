@@ -17,8 +17,8 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference.md"
 INTRODUCTION = """# Reference
 
 `make reference` writes this page from the code. A setting is a ROS parameter of its node; in a
-command it is a flag, with dashes for underscores. An unknown or mistyped one is refused. A config is
-a ROS parameter file of at most 64 KiB, with a section such as `/**/learner` for each node.
+command it is a flag, with dashes for underscores. An unknown or mistyped one is refused. A config
+is a ROS parameter file of at most 64 KiB, with a section such as `/**/learner` for each node.
 """
 
 # Title, remark, settings, and the groups that are listed elsewhere.

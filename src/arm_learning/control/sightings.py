@@ -12,7 +12,7 @@ from arm_learning.control.stamps import StampGate
 _WINDOW = 5
 _WILD_NOISES = 7.0
 _SHORTEST_SILENCE = 0.3
-_MEDIAN_OF_A_NORMAL = 0.6745
+_MEDIAN_LENGTH = {1: 0.6745, 2: 1.1774, 3: 1.5382}  # of a standard normal vector
 
 
 class Frame(NamedTuple):
@@ -30,7 +30,7 @@ class Sightings:
         self._gate = StampGate()
         self._window: deque[Frame] = deque(maxlen=_WINDOW)
         self._unjudged = 0
-        self._roughness: deque[float] = deque(maxlen=150 * dims)
+        self._roughness: deque[float] = deque(maxlen=200)
         self._periods: deque[float] = deque(maxlen=15)
         self._last_fault = ""
         self._judged = 0
@@ -114,14 +114,15 @@ class Sightings:
             return  # a tracker that rounds, at rest
         times = [frame.stamp for frame in self._window]
         weights = [1 / math.prod([t - other for other in times if other != t]) for t in times]
-        norm = math.hypot(*weights)
-        for axis in zip(*[frame.hand for frame in self._window], strict=True):
-            rough = sum([weight * (x - axis[0]) for weight, x in zip(weights, axis, strict=True)])
-            self._roughness.append(abs(rough) / norm)
+        differences = [
+            sum([weight * (x - axis[0]) for weight, x in zip(weights, axis, strict=True)])
+            for axis in zip(*[frame.hand for frame in self._window], strict=True)
+        ]
+        self._roughness.append(math.hypot(*differences) / math.hypot(*weights))
         self._judged += 1
         if self._judged < 30 or self._judged % 10 == 0:
             # A wild frame spoils five windows, so trim before taking the median.
             ordered = sorted(self._roughness)
             low = ordered[max(len(ordered) // 10, min(len(ordered) // 2, 8))]
-            kept = ordered[: bisect_right(ordered, 35 * low)]
-            self.noise = median(kept) / _MEDIAN_OF_A_NORMAL
+            kept = ordered[: bisect_right(ordered, 20 * low)]
+            self.noise = median(kept) / _MEDIAN_LENGTH[self._dims]

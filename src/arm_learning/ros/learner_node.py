@@ -192,7 +192,7 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
             self._scene.forget_places()
         ready = loop.state in (READY, REACHING)
         target = None if loop.target is None else loop.target.tolist()
-        self._scene.publish(loop.model, loop.angles, target, ready=ready)
+        self._scene.publish(loop.model, loop.angles, target, ready=ready, recent=loop.study.recent)
         self._state.update(loop.state)
         self._report()
 
