@@ -1,11 +1,13 @@
 import re
+import sys
+import time
 
 import numpy as np
 import pytest
 
 from arm_learning import ArmModel
 from arm_learning.models.options import METHODS
-from arm_learning.offline import console
+from arm_learning.offline import console, training
 from arm_learning.sim.samples import forward_rms, observe, random_poses
 from command_line import arm_rows, command, write_rows
 
@@ -134,11 +136,20 @@ def test_a_bumped_camera_is_named_and_the_model_is_of_the_end(tmp_path):
 
 def test_progress_and_remarks_stay_out_of_the_json(table, monkeypatch):
     monkeypatch.setattr(console, "_QUIET_SECONDS", 0)
+    fit = training.fit
+
+    def fit_until_progress_shows(task):
+        deadline = time.monotonic() + 30
+        while "fitting" not in sys.stderr.getvalue() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return fit(task)
+
+    monkeypatch.setattr(training, "fit", fit_until_progress_shows)
     table.write_text(table.read_text() + "1,2,,\n")
-    result = command("fit", table, "--method", "network", "--folds", 0, "--json")
+    result = command("fit", table, *TRIG, "--folds", 0, "--json")
     assert result.json["held_out_rms"] is None
     assert "skipped 1 of 201 rows" in result.err
-    assert "fitting network" in result.err
+    assert "fitting trig" in result.err
 
 
 def test_a_curve_s_coefficients_are_in_the_table_s_own_units(tmp_path):

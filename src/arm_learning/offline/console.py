@@ -40,8 +40,8 @@ class Progress:
             return
         from tqdm import tqdm
 
-        live, line = sys.stderr.isatty(), ""
-        while not self._finished.is_set():
+        live, finished = sys.stderr.isatty(), False
+        while not finished:
             share = min(self._done / self._total, 1) if self._total else 0
             form = "{desc}: {percentage:3.0f}% |{bar:20}| {elapsed}"
             line = tqdm.format_meter(
@@ -54,7 +54,7 @@ class Progress:
             )
             sys.stderr.write(f"\r{line}\x1b[K" if live else f"{line}\n")
             sys.stderr.flush()
-            self._finished.wait(0.2 if live else _LOG_SECONDS)
+            finished = self._finished.wait(0.2 if live else _LOG_SECONDS)
         if live:
             sys.stderr.write("\r\x1b[K")
 
