@@ -102,7 +102,7 @@ def _closest(
     twists: Array, kinds: Array, fixed_rates: Array, shafts: Array, targets: Array, dims: int
 ) -> tuple[Array, Array, Array]:
     """Exact twists and a shift of their origin by least squares, and the distances left."""
-    count, keep = len(twists), slice(None) if dims == space.DIMS else slice(2, 5)
+    count = len(twists)
     spans = shafts.std(axis=0) + 1e-12
     shift = np.zeros(3)
 
@@ -118,7 +118,7 @@ def _closest(
     for _ in range(_ROUNDS):
         basis = []
         for k, twist in enumerate(twists):
-            unit = (twist / _rates(twists, kinds)[k])[keep]
+            unit = space.lower(twist / _rates(twists, kinds)[k], dims)
             changes = space.lift(shaft_freedoms(unit, kinds[k], spans[k], dims)[0])
             if kinds[k] == Kind.PRISMATIC and not np.isnan(fixed_rates[k]):
                 changes -= np.outer(changes @ twist, twist) / (twist @ twist)

@@ -11,6 +11,8 @@ branch. The centre of mass of a chain moves as the tip of a chain does, so that 
 set of twists. Frames and levers are the nominal ones: their errors are of second order here.
 """
 
+import copy
+
 import numpy as np
 
 from arm_learning.models.learner import Array
@@ -51,6 +53,11 @@ class Elasticity:
         ]
         self.groups = tuple(groups)
 
+    def hung_from(self, branch: int) -> "Elasticity":
+        other = copy.copy(self)
+        other.branch = branch
+        return other
+
     def pack(self, gravity: Array, load: Array, compliances: Array) -> Array:
         parts = (gravity, self.nominal_moments, load, compliances)
         return np.concatenate([part.ravel() for part in parts])
@@ -71,7 +78,9 @@ class Bending:
 
     def __init__(self, arm: Elasticity, values: Array, shafts: Array) -> None:
         self._arm, self._count = arm, shafts.shape[1]
-        self._gravity, moments, load, self._compliances = arm.split(values)
+        gravity, moments, load, self._compliances = arm.split(values)
+        self._gravity_size = float(np.linalg.norm(gravity)) or 1.0
+        self._gravity = gravity / self._gravity_size  # its size is the compliances' to learn
         carrying = shafts[:, arm.carrying]
         self._motion = Motion(arm.twists, carrying)
         self.rotations = rotations = np.ascontiguousarray(self._motion.rotations)
@@ -109,7 +118,11 @@ class Bending:
         by_moments = self.by_moments(by_torques)
         by_local_moments = by_moments @ self.rotations
         by_gravity = _from_the_tip(by_torques @ skew(self.moments))
-        parts = [by_gravity[0].transpose(2, 0, 1), by_local_moments[1:].transpose(0, 3, 1, 2)]
+        across = (np.eye(3) - np.outer(self._gravity, self._gravity)) / self._gravity_size
+        parts = [
+            (by_gravity[0] @ across).transpose(2, 0, 1),
+            by_local_moments[1:].transpose(0, 3, 1, 2),
+        ]
         # The frames beyond a shaft turn with it, except that gravity does not. Those before it
         # feel the hand and the moment move.
         spins = skew(self._motion.axes())

@@ -6,16 +6,21 @@ from arm_learning.models.learner import Array
 from arm_learning.models.physics.chain import plane
 from arm_learning.models.physics.geometry import Group
 
+_MOST_RUNS = 6
+
 
 class Sag:
     """shaft_i += (force + force_i) . d hand / d shaft_i, with levers from the nominal twists."""
 
     def __init__(self, twists: Array, turning: Array) -> None:
         self._twists = twists
-        self._turning = turning[:, None].astype(float)
+        # Joints in a run yield alike, so that a long arm takes no more values than a short one.
+        runs = min(len(twists), _MOST_RUNS)
+        run_of = np.arange(len(twists)) * runs // len(twists)
+        self._shares = np.vstack([turning, np.eye(runs)[:, run_of] * turning])
         self.groups = (
             Group("sag", 2, 0.003, adapts=True),
-            Group("uneven sag", 2 * len(twists), 0.001, adapts=True),
+            Group("uneven sag", 2 * runs, 0.001, adapts=True),
         )
 
     def bend(self, values: Array, shafts: Array) -> tuple[Array, Array]:
@@ -25,8 +30,8 @@ class Sag:
 
     def derivatives(self, values: Array, levers: Array, by_bent: Array) -> tuple[Array, Array]:
         """Derivatives of the hand by the values and the shafts, from those by the bent shafts."""
-        own = (levers * self._turning[:, None]).swapaxes(1, 2)[..., None] * by_bent[:, None]
-        by_values = np.concatenate([own.sum(axis=0), own.reshape(-1, *by_bent.shape[1:])])
+        own = levers.swapaxes(1, 2)[..., None] * by_bent[:, None]
+        by_values = (self._shares @ own.reshape(len(own), -1)).reshape(-1, *by_bent.shape[1:])
         # Turning shaft j swings the lever of each later shaft, and changes that of each earlier
         # one: d lever_i / d shaft_j is the later lever, turned by 90°, times the earlier w.
         w = self._twists[:, :1]
@@ -37,4 +42,4 @@ class Sag:
         return by_values, by_bent + swung + w[:, None] * (later[-1] - later)
 
     def _forces(self, values: Array) -> Array:
-        return (values[:2] + values[2:].reshape(-1, 2)) * self._turning
+        return self._shares.T @ values.reshape(-1, 2)

@@ -1,8 +1,8 @@
 """Finding a chain from joint values and hands alone.
 
-Free twists have few false minima. The search starts them all at zero, then grows them from the base
-outward, then shakes the joints that came out implausible. It stops at a fit in which every joint
-turned out to have a gain near 1, which a false minimum all but never gives.
+Free twists have few false minima. The search starts them all at zero. If that fits badly, or leaves
+a joint whose gain is far from 1, it tries new axes, the poses nearest the middle, and growing
+the chain from the base, until several tries in a row have found nothing better.
 """
 
 import dataclasses
@@ -18,9 +18,10 @@ from arm_learning.models.physics.geometry import Work
 
 _ROUNDS = 40
 _MOST_STAGES = 24
-_MOST_ATTEMPTS = 24
+_MOST_ATTEMPTS = 60
+_PATIENCE = 24  # fruitless attempts, while the fit is poor
 _MOST_PASSIVE = 2
-_CLOSE = 0.02  # of the hands' spread: a misfit that wear and noise can explain
+_CLOSE = 0.03  # of the hands' spread: a misfit that wear and noise can explain
 _CLEAR_GAIN = 15.0  # in log posterior
 
 
@@ -28,26 +29,43 @@ def find_twists(problem: TwistProblem) -> Work[Found]:
     draw = np.random.default_rng(problem.poses)
     zeros = np.zeros((len(problem.spans), problem.kernel.WIDTH))
     best = yield from problem.solve(zeros, None, _ROUNDS)
-    repeats = 0
+    fruitless = 0
     for attempt in range(_MOST_ATTEMPTS):
         verdict = judge(best)
-        close = best.fit.misfit < _CLOSE
-        if repeats >= (0 if close and not verdict.odd.any() else 2 if close else 4):
+        yield 1.0
+        patience = _PATIENCE if best.fit.misfit > _CLOSE else 4 if verdict.odd.any() else 0
+        if fruitless >= patience:
             break
-        if attempt % 3 == 0:
-            found = yield from grow(problem, _any_axes(problem, draw) if attempt else zeros)
-        elif attempt % 3 == 1:
-            doubted = (verdict.kinds != Kind.REVOLUTE) | (draw.random(len(zeros)) < 0.2)
-            fresh = _any_axes(problem, draw) if attempt % 2 else zeros
-            twists = np.where(doubted[:, None], fresh, best.twists)
-            found = yield from problem.solve(twists, best, _ROUNDS)
-        else:
-            found = yield from problem.solve(_any_axes(problem, draw), None, _ROUNDS)
+        found = yield from (_escape(best, attempt, draw) if attempt != 1 else grow(problem, zeros))
         gain = best.fit.cost - found.fit.cost
-        # Only a search from afresh is a second opinion.
-        repeats = 0 if gain > _CLEAR_GAIN else repeats + (gain > -_CLEAR_GAIN and attempt % 3 != 1)
+        fruitless = 0 if gain > _CLEAR_GAIN + 0.3 * problem.poses else fruitless + 1
         best = found if gain > 0 else best
     return best
+
+
+def _escape(stuck: Found, attempt: int, draw: np.random.Generator) -> Work[Found]:
+    """One try at leaving a false minimum, in which a joint that turns far is averaged away."""
+    problem = stuck.problem
+    gains = np.linalg.norm(stuck.twists[:, : problem.turns], axis=1)
+    doubted = (np.abs(gains - 1) > 0.15) | (draw.random(len(gains)) < min(0.02 * attempt, 0.3))
+    twists, like, easier = stuck.twists * ~doubted[:, None], stuck, problem
+    if attempt % 2 == 0:  # New axes; and every other time, none may stop turning at first.
+        twists += _any_axes(problem, draw) * doubted[:, None]
+        if attempt % 4 == 0:
+            kinds = np.where(problem.kinds == Kind.UNKNOWN, Kind.REVOLUTE, problem.kinds)
+            easier = dataclasses.replace(problem, kinds=kinds)
+    else:  # First the half of the poses in which a few joints have turned least.
+        afresh = attempt % 4 == 1
+        emphasis = draw.exponential(size=len(gains)) ** 3 * (afresh | doubted)
+        rows = np.argsort(problem.shafts**2 @ emphasis)[: problem.poses // 2 + 1]
+        easier = dataclasses.replace(
+            problem, shafts=problem.shafts[rows], hands=problem.hands[rows]
+        )
+        twists *= not afresh
+    if easier is not problem:
+        like = yield from easier.solve(twists, stuck, 15)
+        twists = like.twists
+    return (yield from problem.solve(twists, like, _ROUNDS))
 
 
 def find_passive(found: Found, coupling: Coupling, angles: Array) -> Work[tuple[Found, Coupling]]:
@@ -110,7 +128,7 @@ def anchor_parallelograms(found: Found) -> Work[Found]:
                 anchors[last] = twists[last, 3 : 3 + problem.dims]
     if not anchors:
         return found
-    twists = twists[:, 2:5] if problem.planar else twists
+    twists = space.lower(twists, problem.dims)
     return (yield from dataclasses.replace(problem, anchors=anchors).solve(twists, found, _ROUNDS))
 
 

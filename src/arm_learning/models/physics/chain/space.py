@@ -116,6 +116,11 @@ def lift(twists: Array) -> Array:
     return twists if twists.shape[1] == WIDTH else np.pad(twists, ((0, 0), (2, 1)))
 
 
+def lower(twists: Array, dims: int) -> Array:
+    """The inverse of `lift`, for an arm whose hand has `dims` coordinates."""
+    return twists if dims == DIMS else twists[..., 2:5]
+
+
 def pivots(twists: Array, turning: Array) -> Array:
     """A point for each shaft at q = 0, then the hand: on its axis, and nearest the next point."""
     places = np.zeros((len(twists) + 1, 3))

@@ -20,6 +20,8 @@ from arm_learning.models.physics.undetermined import STILL, fewest_poses
 _SEARCH_POSES = 100  # and ten more for each shaft
 _WEIGHING_POSES = 500
 _FEWEST_FOR_A_LOAD = 100
+_FEW_JOINTS = 12
+_LEAST_TRAVEL = 0.003  # of a range, as a standard deviation
 _WILDEST = 30.0  # spreads from the middle; a wilder hand says no more
 _MISFITS = (1e-5, 0.01)  # in reaches: the range that priors may be scaled to
 
@@ -40,6 +42,8 @@ def guess(limits: Array, options: ModelOptions, angles: Array, hands: Array) -> 
     distances = np.linalg.norm(hands - middle, axis=1)
     spread = float(np.quantile(distances, 0.6))
     if len(angles) < fewest_poses(int(moved.sum()), dims) or not moved.any() or not spread > 0:
+        return None
+    if _still_spreading(angles[:, moved] / ranges[moved]):
         return None
     hands = (hands - middle) / np.maximum(distances / _WILDEST, spread)[:, None]
     reference = angles.mean(axis=0)
@@ -71,6 +75,23 @@ def guess(limits: Array, options: ModelOptions, angles: Array, hands: Array) -> 
     return Guess(structure, bending, middle + spread * centre, spread * reach, misfit)
 
 
+def _still_spreading(poses: Array) -> bool:
+    """Whether a long arm has yet to move in most directions, and is still finding new ones.
+
+    A smooth stroke is one direction, however many samples it has. A fit of too few would be costly,
+    and wrong everywhere else.
+    """
+    joints = poses.shape[1]
+    if joints <= _FEW_JOINTS:
+        return False
+    poses = poses[spread_out(len(poses), 8 * joints)]
+    earlier, now = (
+        np.count_nonzero(np.linalg.eigvalsh(np.cov(part.T)) > _LEAST_TRAVEL**2)
+        for part in (poses[: len(poses) // 2], poses)
+    )
+    return now < 3 or earlier < now < 0.7 * joints
+
+
 def _structure(
     found: Found, coupling: Coupling, reference: Array, centre: Array, reach: float
 ) -> Structure:
@@ -100,7 +121,7 @@ def _weigh(
     plain, plain_misfit = (structure, np.empty(0)), math.inf
     if arm:
         weights = yield from guess_weights(arm, found, reach)
-        plain = structure, arm.pack(weights.gravity, np.empty(0), weights.compliances)
+        plain = structure, arm.pack(weights.gravity, weights.load, weights.compliances)
         plain_misfit = rms(weights.misses)
     idle = judge(found).weak & problem.shafts.any(axis=0)
     if not idle.any() or problem.poses < _FEWEST_FOR_A_LOAD:
@@ -112,8 +133,8 @@ def _weigh(
     if (arm := loaded.elasticity()) is None:
         return plain
     weights = yield from guess_weights(arm, found, reach)
-    branch, load, misfit = yield from guess_load(arm, weights, problem)
-    if misfit > 0.95 * rms(weights.misses) or misfit > plain_misfit:
+    branch, laden = yield from guess_load(arm, weights, found, reach)
+    if rms(laden.misses) > 0.9 * min(rms(weights.misses), plain_misfit):
         return plain
-    values = arm.pack(weights.gravity, load, weights.compliances)
+    values = arm.pack(laden.gravity, laden.load, laden.compliances)
     return loaded._replace(branch=branch), values

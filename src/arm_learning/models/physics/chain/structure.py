@@ -107,7 +107,7 @@ def exact_twists(twists: Array, kinds: Array) -> Array:
     v[revolute] -= (w * (w * v).sum(axis=1, keepdims=True))[revolute]
     w[kinds == Kind.PRISMATIC] = 0.0
     exact[kinds == Kind.LOAD] = 0.0
-    return exact if twists.shape[1] == space.WIDTH else exact[:, 2:5]
+    return exact if twists.shape[1] == space.WIDTH else space.lower(exact, 2)
 
 
 def shaft_freedoms(twist: Array, kind: Kind, span: float, dims: int) -> tuple[Array, Array]:

@@ -11,17 +11,20 @@ from arm_learning.models.physics.chain import space
 from arm_learning.models.physics.chain.elasticity import Bending, Elasticity
 from arm_learning.models.physics.chain.gears import strongest_ripple
 from arm_learning.models.physics.chain.search import grow, settle_kinds
+from arm_learning.models.physics.chain.structure import exact_twists
 from arm_learning.models.physics.chain.twist_fit import Found, Kind, TwistProblem
 from arm_learning.models.physics.geometry import Work
 
 _LEAST_NOISE = 1e-5
 _POSES_AT_A_TIME = 50
+_ALTERNATIONS = 2  # between the load and the compliances
 _MOST_RIPPLES = 8
 _RIPPLE_ODDS = 4.0  # their logarithm
 
 
 class Weights(NamedTuple):
     gravity: Array
+    load: Array
     compliances: Array
     misses: Array  # what is left to explain
 
@@ -41,8 +44,9 @@ class _LoadProblem(TwistProblem):
 
 
 def rms(misses: Array) -> float:
-    """Robust error on each axis."""
-    return float(np.sqrt(np.median((misses**2).sum(axis=1)) / 2.37))
+    """The error on each axis, with wild misses cut down."""
+    squares = (misses**2).sum(axis=1)
+    return float(np.sqrt(np.minimum(squares, 4 * np.median(squares)).mean() / 3))
 
 
 def guess_weights(arm: Elasticity, found: Found, reach: float) -> Work[Weights]:
@@ -64,38 +68,53 @@ def guess_weights(arm: Elasticity, found: Found, reach: float) -> Work[Weights]:
     first_axis = arm.twists[0, :3] if arm.twists[0, :3].any() else gravity
     if rms(misses) > 0.95 * rms(found.problem.misses(found.fit.values)) / reach:
         gravity = first_axis / np.linalg.norm(first_axis)  # as most arms stand
-    compliances, misses = yield from _regress(
-        found, reach, lambda rows: by_compliances(gravity, rows), arm.spread
-    )
-    return Weights(gravity, compliances, misses)
+    return (yield from _compliances(arm, gravity, no_load, found, reach))
 
 
 def guess_load(
-    arm: Elasticity, weights: Weights, problem: TwistProblem
-) -> Work[tuple[int, Array, float]]:
-    """The frame from which the loads hang, their twists, and the misfit that is then left."""
-    values = arm.pack(weights.gravity, np.zeros((len(arm.loads), 6)), weights.compliances)
-    bending = Bending(arm, values, problem.shafts)
-    effects = bending.by_moments(bending.by_torques()) @ bending.rotations
-    size = float(np.sqrt((effects**2).mean())) + 1e-12
-    yield 3.0
-
-    def attempt(branch: int, loads: Array) -> Work[Found]:
-        hanging = _LoadProblem(
-            problem.shafts[:, loads],
-            problem.spans[loads],
-            weights.misses / size,
-            np.zeros(len(loads), dtype=int),
-            effects[branch] / size,
-        )
-        return (yield from grow(hanging, np.zeros((len(loads), 6))))
-
+    arm: Elasticity, weights: Weights, found: Found, reach: float
+) -> Work[tuple[int, Weights]]:
+    """The frame from which the loads hang, and `weights` with them."""
+    frames = range(np.count_nonzero(arm.carrying < arm.loads[-1]) + 1)
+    hung = [arm.hung_from(frame) for frame in frames]
     costs = []
-    for branch in range(np.count_nonzero(arm.carrying < arm.loads[-1]) + 1):
-        costs.append((yield from attempt(branch, arm.loads[:3])).fit.cost)
-    branch = int(np.argmin(costs))
-    found = yield from settle_kinds((yield from attempt(branch, arm.loads)))
-    return branch, found.twists, size * rms(found.problem.misses(found.fit.values))
+    for each in hung:  # The first joints of a branch move the most mass.
+        problem = _load_problem(each, weights, found.problem, arm.loads[:3])
+        costs.append((yield from grow(problem, weights.load[:3])).fit.cost)
+    rivals = []
+    for branch in np.argsort(costs)[:3].tolist():
+        better = weights
+        for _ in range(_ALTERNATIONS):
+            problem = _load_problem(hung[branch], better, found.problem, arm.loads)
+            load = yield from settle_kinds((yield from grow(problem, weights.load)))
+            twists = exact_twists(load.twists, load.problem.kinds)
+            better = yield from _compliances(hung[branch], weights.gravity, twists, found, reach)
+        rivals.append((branch, better))
+    return min(rivals, key=lambda rival: rms(rival[1].misses))
+
+
+def _load_problem(
+    arm: Elasticity, weights: Weights, problem: TwistProblem, loads: Array
+) -> _LoadProblem:
+    values = arm.pack(weights.gravity, weights.load, weights.compliances)
+    bending = Bending(arm, values, problem.shafts)
+    effects = (bending.by_moments(bending.by_torques()) @ bending.rotations)[arm.branch]
+    moments = space.points(weights.load, problem.shafts[:, arm.loads])
+    size = float(np.sqrt((effects**2).mean())) + 1e-12
+    seen = (weights.misses + space.times(effects, moments)) / size
+    kinds = np.full(len(loads), Kind.UNKNOWN)
+    return _LoadProblem(problem.shafts[:, loads], problem.spans[loads], seen, kinds, effects / size)
+
+
+def _compliances(
+    arm: Elasticity, gravity: Array, load: Array, found: Found, reach: float
+) -> Work[Weights]:
+    values = arm.pack(gravity, load, np.zeros((arm.frames, 6, 3)))
+
+    def features(rows: slice) -> Array:
+        return Bending(arm, values, found.problem.shafts[rows]).by_compliances()
+
+    return Weights(gravity, load, *(yield from _regress(found, reach, features, arm.spread)))
 
 
 def guess_ripples(found: Found, reach: float) -> Work[tuple[Array, Array]]:
