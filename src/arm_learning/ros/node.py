@@ -1,6 +1,6 @@
 """What all our nodes share: checked settings, QoS, stamps and diagnostics."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Generic, TypeVar
 
 from builtin_interfaces.msg import Time
@@ -61,6 +61,14 @@ class ConfiguredNode(Node, Generic[S]):
             value = list(value) if spec.is_list else value
             self.declare_parameter(spec.name, value, about, ignore_override=True)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", OUTPUT_QOS)
+
+    @property
+    def waitables(self) -> Iterator[Any]:
+        """None: they are only rclpy's QoS warnings, two a topic, and would double its cost a wait.
+
+        Our subscriptions match every publisher, and `arm-learning doctor` checks the rest.
+        """
+        return iter(())
 
     def now(self) -> float:
         """ROS time in seconds: simulated if `use_sim_time` is set."""

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import rclpy
+from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
@@ -16,6 +17,7 @@ from arm_learning.ros.node import ConfiguredNode
 
 # ROS's launch tool escalates to SIGTERM after 5 s.
 _WIND_DOWN_SECONDS = 3.0
+_HEARTBEAT = 0.1  # s
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -28,6 +30,11 @@ class Spinner:
         self.interrupted = False
 
     def add(self, node: ConfiguredNode[Any]) -> None:
+        if not self.nodes:
+            # Signals and deadlines are noticed on waking. A timeout on each spin would cost more.
+            node.create_timer(
+                _HEARTBEAT, lambda: None, clock=Clock(clock_type=ClockType.STEADY_TIME)
+            )
         self.nodes.append(node)
         self.executor.add_node(node)
 
@@ -37,7 +44,7 @@ class Spinner:
         while not done():
             if self.interrupted or time.monotonic() > deadline:
                 return False
-            self.executor.spin_once(timeout_sec=0.1)
+            self.executor.spin_once(timeout_sec=None if self.nodes else _HEARTBEAT)
         return True
 
     def wind_down(self) -> None:
