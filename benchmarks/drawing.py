@@ -8,7 +8,7 @@ from arm_learning.sim.settings import SimSettings
 from arm_learning.sim.truth import REACH_PIXELS, Array
 from benchmarks.harness import Table, check, timed
 
-RADIUS = 0.15 * REACH_PIXELS
+RADIUS = 0.125 * REACH_PIXELS
 
 
 def blind_circle(seed: int, **loop_settings: float) -> tuple[Array, float]:
@@ -18,7 +18,10 @@ def blind_circle(seed: int, **loop_settings: float) -> tuple[Array, float]:
     check(rig.run_until(READY), "the arm gets ready")
     rig.change(lights=False)
     rig.run(0.5)
-    centre, headings = rig.arm.truth.hand([0.0, 1.6]), np.linspace(0, 2 * np.pi, 361)
+    poses = np.linspace([0.0, 0.0], [0.0, rig.arm.truth.limits[1, 1]], 100)
+    reaches = np.linalg.norm(rig.arm.truth.on_table(poses), axis=1)
+    midway = np.abs(reaches - (reaches.min() + reaches.max()) / 2).argmin()
+    centre, headings = rig.arm.truth.hand(poses[midway]), np.linspace(0, 2 * np.pi, 361)
     points = centre + RADIUS * np.column_stack([np.cos(headings), np.sin(headings)])
     seconds, refusal = timed(lambda: rig.loop.on_path(rig.now, points.tolist()))
     check(refusal is None, f"the circle is accepted, not: {refusal}")
@@ -44,7 +47,7 @@ def run(seed: int, quick: bool) -> list[Table]:
         rows.append([max_speed, np.median(rms), np.median(worst), max(worst), within, planning])
     note = (
         f"{len(seeds)} worn arms, with a late camera and 5% wild detections, explore until "
-        "`ready`; then the lights go off, and each draws a circle whose radius is 15% of its "
+        "`ready`; then the lights go off, and each draws a circle whose radius is 1/8 of its "
         "reach. Errors are the true hand's distance from the circle, in % of the reach. The "
         "target is 0.5%."
     )

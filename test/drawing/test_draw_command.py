@@ -23,6 +23,7 @@ def ended(ros, process):
 
 def test_it_draws_refuses_and_stops(ros):
     limits = {"lower_limits": [-1.5, -2.2], "upper_limits": [1.5, 2.2], "max_speed": 2.0}
+    limits["known_length"] = 1000 * float(TrueArm(3).links[0])
     ros.start("sim_arm_node", "/a", seed=3)
     ros.start("learner_node", "/a", joints=["shoulder", "elbow"], autostart=True, **limits)
     states = ros.record(String, "/a/learning/state", LATCHED_QOS)
@@ -43,6 +44,13 @@ def test_it_draws_refuses_and_stops(ros):
     assert ended(ros, process) == 2
     assert "out of reach from" in process.log
     assert "reaching" not in [state.data for state in states]
+
+    places = ros.record(PointStamped, "/a/hand_position_mm")
+    ros.wait_for(lambda: places, "the hand in millimetres")
+    x, y = places[-1].point.x, places[-1].point.y
+    process = draw(ros, "line", "--mm", "--start", x, y, "--end", x + 9, y, "--namespace", "a")
+    assert ended(ros, process) == 0, process.log
+    assert (places[-1].point.x, places[-1].point.y) == pytest.approx((x + 9, y), abs=6)
 
     process = draw(ros, *circle, 30, "--namespace", "a")
     ros.wait_for(lambda: "path accepted" in process.log, "the path to be accepted")

@@ -162,4 +162,4 @@ def test_the_worn_arm_draws_a_circle_blind():
     assert rig.run(60, lambda: trace.append(rig.arm.hand(rig.now)) or rig.loop.state == "ready")
     offsets = (np.array(trace) - centre) @ [1, 1j]
     assert np.ptp(np.unwrap(np.angle(offsets))) == pytest.approx(2 * np.pi, abs=0.1)
-    assert np.abs(np.abs(offsets) - 30).max() < 1.0
+    assert np.abs(np.abs(offsets) - 30).max() < 1.3

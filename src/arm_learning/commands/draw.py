@@ -19,7 +19,7 @@ _CIRCLE_POINTS = 361
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("shape", metavar="SHAPE", help="line, circle, or an SVG file")
-    parser.epilog = "Places and lengths are in the unit of the learner's targets."
+    parser.epilog = "Places and lengths are in the camera's unit, unless --mm is given."
     for flag, text in (
         ("--start", "where a line begins (default: at the hand)"),
         ("--end", "where a line ends"),
@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--radius", type=float, help="of a circle")
     parser.add_argument("--size", type=float, help="the longer side of an outline")
     parser.add_argument("--flip", action="store_true", help="mirror it, where y points up")
+    parser.add_argument("--mm", action="store_true", help="in millimetres; needs known_length")
     parser.add_argument("--plane", choices=("xy", "xz", "yz"), default="xy", help="for a 3D arm")
     parser.add_argument("--namespace", help="the arm's namespace (default: the only learner's)")
     parser.add_argument(
@@ -61,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError('draw needs ROS 2: source an installation, or `pip install ".[ros]"`')
     from arm_learning.ros.path_sender import send_path
 
-    print(send_path(points_about, args.namespace, args.wait, tell))
+    print(send_path(points_about, args.namespace, args.wait, args.mm, tell))
     return 0
 
 
@@ -85,6 +86,8 @@ def _check_flags(args: argparse.Namespace) -> None:
                 raise InputError(f"--{name} needs 2 or 3 finite numbers, not {value}")
         elif not 0 < value < LARGEST:
             raise InputError(f"--{name} must be a finite length above 0, not {value:g}")
+    if args.mm and getattr(args, optional) is None:
+        raise InputError(f"with --mm, {what} needs --{optional} too")
     if not args.wait >= 0:
         raise InputError(f"--wait must be at least 0 seconds, not {args.wait:g}")
 

@@ -36,6 +36,8 @@ class Learner(ABC):
     lag = 0.0
     #: Set on a detected change or a diverged step. Whoever reports it sets it back to None.
     alarm: Alarm | None = None
+    #: The latest account of the last change, which sharpens after the alarm as samples come.
+    change: Alarm | None = None
     #: False where backlash is not modelled, which spares working out each joint's direction.
     uses_direction = True
 

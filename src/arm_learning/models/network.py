@@ -12,7 +12,7 @@ from arm_learning.models.learner import Array, Learner, State, Vector
 from arm_learning.models.memory import Memory
 from arm_learning.models.options import ModelOptions
 
-_UNITS = 48
+_UNITS = 64
 _BATCH = 48
 _STEPS_A_SAMPLE = 3
 _FIT_STEPS, _FIT_BURST = 8000, 50
@@ -33,13 +33,15 @@ class NetworkLearner(Learner):
         joints = len(limits)
         self._memory = Memory(limits, options.dims)
         self._screens = outliers.rejects_outliers(limits, options)
-        self._split = (joints + 1) * _UNITS
-        self.parameter_count = self._split + (_UNITS + 1) * options.dims
+        self._per_unit = joints + 1 + options.dims
+        self.parameter_count = _UNITS * self._per_unit + options.dims
         # Rows: the weights being trained, their average, and Adam's two moments.
         self._training = np.zeros((4, self.parameter_count))
         hidden, _ = self.layers(self._training[0])
         draw = np.random.default_rng(0)
-        hidden[:-1] = draw.normal(0, 2.0 / math.sqrt(joints), (joints, _UNITS))
+        # Slow units extrapolate calmly, and quick ones take up a camera's finer bends.
+        frequencies = np.linspace(1, 5, _UNITS) / math.sqrt(joints)
+        hidden[:-1] = draw.normal(0, frequencies, (joints, _UNITS))
         hidden[-1] = draw.uniform(-np.pi, np.pi, _UNITS)
         self._training[1] = self._training[0]
         self._steps = 0
@@ -48,8 +50,11 @@ class NetworkLearner(Learner):
 
     def layers(self, weights: Array) -> tuple[Array, Array]:
         """Views of the hidden and output layers. The last row of each is its bias."""
-        hidden, output = weights[: self._split], weights[self._split :]
-        return hidden.reshape(-1, _UNITS), output.reshape(_UNITS + 1, -1)
+        units = len(weights) // self._per_unit
+        split = (len(self.limits) + 1) * units
+        return weights[:split].reshape(-1, units), weights[split:].reshape(
+            units + 1, self.options.dims
+        )
 
     def backpropagate(
         self, weights: Array, places: Array, wanted: Array, typical: float
@@ -150,7 +155,7 @@ class NetworkLearner(Learner):
 
     def parameters(self) -> dict[str, Any]:
         return {
-            "hidden_units": _UNITS,
+            "hidden_units": self.parameter_count // self._per_unit,
             "weights": self.parameter_count,
             "steps": self._steps,
             "remembered": self._memory.size,
@@ -168,7 +173,9 @@ class NetworkLearner(Learner):
 
     def restore(self, state: State) -> None:
         self._memory.restore(state["memory"])
-        self._training = restored(state["training"], self._training.shape)
+        self._training = restored(state["training"], (4, -1))
+        self.parameter_count = self._training.shape[1]  # a saved network keeps its own width
+        self.layers(self._training[0])  # fails unless the layers fill it
         self._middle = restored(state["middle"], self._middle.shape)
         self._steps = int(restored_size(state["steps"]))
         self._spread, self._typical = map(restored_size, (state["spread"], state["typical"]))

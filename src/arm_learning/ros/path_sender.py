@@ -29,6 +29,7 @@ def send_path(
     points_about: Callable[[list[float]], Array],
     namespace: str | None,
     wait: float,
+    in_mm: bool,
     tell: Callable[[str], None],
 ) -> str:
     """Draw the points, given where the hand is. Returns the learner's last word, if it is done."""
@@ -36,7 +37,7 @@ def send_path(
         node = Node(f"draw_{os.getpid()}", enable_rosout=False)
         spinner.executor.add_node(node)
         try:
-            sender = _Sender(spinner, node, *_choose_learner(spinner, node, namespace, wait))
+            sender = _Sender(spinner, node, in_mm, *_choose_learner(spinner, node, namespace, wait))
             sender.await_ready(wait)
             return sender.draw(points_about(sender.hand), tell)
         finally:
@@ -69,8 +70,10 @@ def _choose_learner(
 
 
 class _Sender:
-    def __init__(self, spinner: Spinner, node: Node, prefix: str, learner: str) -> None:
-        self._spinner = spinner
+    def __init__(
+        self, spinner: Spinner, node: Node, in_mm: bool, prefix: str, learner: str
+    ) -> None:
+        self._spinner, self._in_mm = spinner, in_mm
         self.hand: list[float] = []
         self._heard, self._frame = -math.inf, ""
         self._texts: dict[str, list[str]] = {"state": [""], "reason": [""], "notice": []}
@@ -84,7 +87,7 @@ class _Sender:
             for topic, texts in self._texts.items()
         ]
         node.create_subscription(PointStamped, f"{prefix}/predicted_hand", self._on_hand, INPUT_QOS)
-        self._paths = node.create_publisher(Path, f"{prefix}/path", OUTPUT_QOS)
+        self._paths = node.create_publisher(Path, f"{prefix}/path{'_mm' * in_mm}", OUTPUT_QOS)
         self._enable: Any = node.create_client(SetBool, f"{prefix}/{learner}/enable")
 
     def _on_hand(self, message: PointStamped) -> None:
@@ -103,13 +106,15 @@ class _Sender:
         if self._state in (READY, REACHING, EXPLORING):
             _wait(self._spinner, self._is_ready, max(seconds, _SETTLING_SECONDS))
             _wait(self._spinner, lambda: False, _MATCHING_SECONDS)
+        if self._in_mm and self._state == READY and not self._paths.get_subscription_count():
+            raise InputError("--mm needs a learner that was given a known_length")
         if not self._is_ready():
             state = f"{self._state or 'silent'} ({self._texts['reason'][-1]})"
             raise InputError(f"nothing was sent: the arm is not ready but {state}")
 
     def draw(self, points: Array, tell: Callable[[str], None]) -> str:
         path = Path()
-        path.header.frame_id = self._frame
+        path.header.frame_id = "" if self._in_mm else self._frame
         for point in points.tolist():
             pose = PoseStamped()
             pose.pose.position = Point(**dict(zip("xyz", point, strict=False)))

@@ -28,6 +28,7 @@ class RegressionLearner(Learner):
         self._roughness = stacked(self._tie_break / 1e-3, self.basis.roughness)
         self._fit = ExactFit(self) if options.update == "least_squares" else DescentFit(self)
         self._gridded = self._grid = np.empty(0)
+        self._last: tuple[Vector, Array] = [], np.empty(0)
 
     @abstractmethod
     def make_basis(self) -> Basis:
@@ -46,10 +47,13 @@ class RegressionLearner(Learner):
         return self.calming(factor), factor.size
 
     def features_of_one(self, angles: Vector) -> Array:
+        if list(angles) == self._last[0]:  # a sample is often predicted, then learned
+            return self._last[1]
         pairs: list[float] = []
         for joint, angle in enumerate(angles):
             pairs += self.functions_of_one(joint, angle)
-        return self.basis.features_of_one(pairs)
+        self._last = list(angles), self.basis.features_of_one(pairs)
+        return self._last[1]
 
     @property
     def weights(self) -> Array:
