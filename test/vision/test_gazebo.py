@@ -65,7 +65,7 @@ def test_the_demo_learns_in_30_seconds_and_reaches_blind_within_2_pixels(ros, tm
 def test_ctrl_c_leaves_nothing_and_a_relaunch_notices_gazebo_dying(ros, tmp_path):
     for victim, status in (("the demo", 130), ("Gazebo", 2)):
         demo = start_demo(ros, tmp_path / "run")
-        ros.wait_for(lambda demo=demo: "exploring" in demo.log, "the arm to move", SLOW)
+        ros.wait_for(lambda demo=demo: "exploring" in demo.log or demo.popen.poll(), "moving", SLOW)
         children = children_of(demo)
         (server,) = (pid for pid, command in children.items() if "sim -s" in command)
         if victim == "Gazebo":

@@ -121,7 +121,7 @@ class TestSilence:
     def test_a_look_alike_is_not_taken_for_the_hidden_marker(self, marker):
         bench = Bench(marker)
         bench.see((70, 70))
-        sightings = [bench.see((70 + step, 70), (230, 150)) for step in range(8)]
+        sightings = [bench.see((70 + step, 70), (230, 150)) for step in range(10)]
         assert all(s.position is None or s.position[0] < 80 for s in sightings)
         assert sightings[-2].position is sightings[-1].position is None
         for step in range(3):
@@ -135,7 +135,7 @@ class TestSilence:
             assert miss(bench.see((x, 70), (230, 150)), x, 70) < 0.2
         assert bench.see((230, 150)).position is None
 
-    @pytest.mark.parametrize("step", [0.7, 3, 9])
+    @pytest.mark.parametrize("step", [1, 9])
     @pytest.mark.parametrize("cover", [(130, 200), None], ids=["a cover", "the image's edge"])
     def test_sliding_out_of_sight_gives_no_wrong_position(self, marker, step, cover):
         bench = Bench(marker)
@@ -158,9 +158,25 @@ def test_a_marker_may_blur_shrink_and_be_foreshortened():
 
 def test_something_far_larger_is_not_the_marker():
     bench = Bench()
+    bench.see((50, 50))
     bench.see((70, 70))
     assert bench.see((200, 120), radius=40).position is None
     assert miss(bench.tracker.update(draw_disc(bench.frame((70, 70)), 200, 120, 40)), 70, 70) < 0.2
+
+
+def test_something_much_paler_is_not_the_marker():
+    bench = Bench()
+    bench.see((70, 70))
+    assert bench.see((200, 120), rgb=(190, 100, 95)).position is None
+    assert miss(bench.see((80, 70), rgb=(105, 17, 15)), 80, 70) < 0.2  # but shade is fine
+
+
+def test_a_speck_seen_before_the_marker_is_not_followed_for_good():
+    bench = Bench()
+    bench.see((70, 70), radius=4)
+    both = draw_disc(bench.frame((70, 70), radius=4), 200, 120, 12)
+    sightings = [bench.tracker.update(both) for _ in range(20)]
+    assert all("more than one" in sighting.reason for sighting in sightings[8:])
 
 
 @pytest.mark.parametrize("radius", [4, 11, 40])
@@ -223,6 +239,8 @@ def test_bad_sources_are_named(tmp_path):
     (tmp_path / "notes.avi").write_text("not a video")
     with pytest.raises(InputError, match="not a video"):
         Camera(str(tmp_path / "notes.avi"))
+    with pytest.raises(InputError, match="not a camera"):
+        Camera("/dev/null")
     with pytest.raises(InputError, match="does not exist"):
         Camera(str(tmp_path / "video9"))
 

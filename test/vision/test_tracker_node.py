@@ -117,10 +117,18 @@ def test_a_compressed_best_effort_camera_and_the_annotated_image(ros):
     frame = SCENE.photograph(draw_tag(SCENE.table(), *HAND, 50, "36h11", 3))
     jpeg = CompressedImage(format="jpeg", data=cv2.imencode(".jpg", frame)[1].tobytes())
     Feed(ros, jpeg, "jpegs", QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT))
-    for topic, x in (("predicted_hand", 200.0), ("learning/goal", 260.0)):
-        publisher = ros.node.create_publisher(PointStamped, topic, 1)
-        point = PointStamped(point=Point(x=x, y=100.0))
-        ros.node.create_timer(0.1, lambda to=publisher, point=point: to.publish(point))
+    predicted = ros.node.create_publisher(PointStamped, "predicted_hand", 10)
+    goal = ros.node.create_publisher(PointStamped, "learning/goal", 1)
+
+    def learner():
+        """Predicts for the next image, and then for a much later moment, which must not show."""
+        for ahead, x in ((1, 200.0), (1000, 20.0)):
+            hand = PointStamped(point=Point(x=x, y=100.0))
+            hand.header.stamp.sec = jpeg.header.stamp.sec + ahead
+            predicted.publish(hand)
+        goal.publish(PointStamped(point=Point(x=260.0, y=100.0)))
+
+    ros.node.create_timer(0.05, learner)
 
     def all_drawn():
         picture = decode_raw(pictures[-1]) if pictures else np.zeros_like(RED)

@@ -13,7 +13,9 @@ from arm_learning.errors import InputError
 _MIN_RADIUS = 2.5  # px
 _MAX_RADIUS_SHARE = 0.2  # of the frame's shorter side
 _MIN_ROUNDNESS = 0.2  # below this it is a wire or an edge
-_SIZE_RANGE = 2.0  # a marker's radius changes by less than this factor between sightings
+_PALEST = 0.65  # of the marker's saturation, which dim light does not change
+SIZE_RANGE = 2.0  # a marker's radius changes by less than this factor between sightings
+_MAX_STRIDE = 10  # px; a coarser grid saves less than its wider margins cost
 _MAX_BLOBS = 16
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -35,11 +37,12 @@ class ColourFinder:
         height, width = frame.shape[:2]
         smallest, largest = _MIN_RADIUS, _MAX_RADIUS_SHARE * min(width, height)
         if like:
-            smallest, largest = max(smallest, like.radius / _SIZE_RANGE), like.radius * _SIZE_RANGE
-        if smallest > min(width, height) / 2:
+            smallest, largest = max(smallest, like.radius / SIZE_RANGE), like.radius * SIZE_RANGE
+        if min(width, height) < _MAX_STRIDE:
             return []
-        # A grid this fine cannot miss the smallest blob that matters.
-        stride = int(smallest * math.sqrt(2))
+        # A grid this fine cannot miss the smallest blob, or when following, one near its own size.
+        fine = int(smallest * math.sqrt(2))
+        stride = min(max(fine, round(like.radius)) if like and following else fine, _MAX_STRIDE)
         coarse = cv2.resize(
             frame, (0, 0), fx=1 / stride, fy=1 / stride, interpolation=cv2.INTER_NEAREST
         )
@@ -56,6 +59,7 @@ class ColourFinder:
                 spot
                 and smallest <= spot.radius <= largest
                 and spot.roundness >= _MIN_ROUNDNESS
+                and not (like and spot.saturation < _PALEST * like.saturation)
                 and all(spot.distance(other.x, other.y) > 1 for other in spots)
             ):
                 spots.append(spot)
@@ -86,6 +90,7 @@ class ColourFinder:
         moments = cv2.moments(cover)
         area, xx, xy, yy = (moments[key] for key in ("m00", "mu20", "mu11", "mu02"))
         longest = ((xx + yy) / 2 + math.hypot((xx - yy) / 2, xy)) / area
+        rgb = cv2.mean(patch, blob)[:3]
         x, y = x + left, y + top
         return Spot(
             left + moments["m10"] / area,
@@ -93,6 +98,7 @@ class ColourFinder:
             radius=math.sqrt(area / math.pi),
             roundness=area / (4 * math.pi * max(longest, 1e-9)),
             at_edge=min(x, y) == 0 or x + across == frame.shape[1] or y + down == frame.shape[0],
+            saturation=0.0 if self._colour.is_grey else 1 - min(rgb) / max(*rgb, 1),
         )
 
     def _cover(self, patch: Frame, blob: Frame) -> Frame | None:

@@ -32,7 +32,7 @@ class Colour:
 
     def strength(self, frame: Frame) -> Frame:
         """Linear in the pixels, so that an edge pixel's strength tells how far it is covered."""
-        return frame @ self.axis
+        return (frame.astype(np.float32).reshape(-1, 3) @ self.axis).reshape(frame.shape[:2])
 
     @property
     def is_grey(self) -> bool:

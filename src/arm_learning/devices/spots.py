@@ -5,6 +5,9 @@ from typing import NamedTuple, Protocol
 
 from arm_learning.devices.images import Frame
 
+#: While a marker is followed, costly searches for look-alikes run once in this many frames.
+SURVEY_FRAMES = 8
+
 
 class Spot(NamedTuple):
     """Something that looks like the marker."""
@@ -14,6 +17,7 @@ class Spot(NamedTuple):
     radius: float  # of a disc with the same area
     roundness: float = 1.0  # an ellipse's short axis over its long one; less if not filled
     at_edge: bool = False
+    saturation: float = 0.0
 
     def distance(self, x: float, y: float) -> float:
         return math.hypot(self.x - x, self.y - y)

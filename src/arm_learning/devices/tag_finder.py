@@ -8,11 +8,9 @@ import cv2
 import numpy as np
 
 from arm_learning.devices.images import Frame
-from arm_learning.devices.spots import Spot, window
+from arm_learning.devices.spots import SURVEY_FRAMES, Spot, window
 from arm_learning.errors import InputError
 
-# While following, the whole frame is searched for a twin once in this many frames.
-_SURVEY_FRAMES = 6
 _WORKING_CELL = 4.0  # px; a tag with larger cells is shrunk before it is searched for
 _FINE_SPAN = 5.0  # px
 _CORRECTABLE = {"36h11": 5, "36h10": 4, "25h9": 4, "16h5": 0}
@@ -86,7 +84,7 @@ class TagFinder:
         if like and following:
             side = like.radius * math.sqrt(math.pi)
             scale = min(_WORKING_CELL * self._cells / side, 1.0)
-            reach = 1.2 * side + 12 if self._frames % _SURVEY_FRAMES else max(frame.shape)
+            reach = 1.2 * side + 12 if self._frames % SURVEY_FRAMES else max(frame.shape)
             box = (like.x - reach, like.y - reach, like.x + reach, like.y + reach)
             spots = self._search(self._quick, *window(frame, box), scale=scale)
             if any(spot.distance(like.x, like.y) < 2 * side for spot in spots):

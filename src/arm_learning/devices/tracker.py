@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-from arm_learning.devices.colour_finder import ColourFinder
+from arm_learning.devices.colour_finder import SIZE_RANGE, ColourFinder
 from arm_learning.devices.colours import colour_at, colour_named
 from arm_learning.devices.images import Frame
-from arm_learning.devices.spots import Finder, Spot
+from arm_learning.devices.spots import SURVEY_FRAMES, Finder, Spot
 from arm_learning.devices.tag_finder import TagFinder
 from arm_learning.devices.tracker_settings import TrackerSettings
 from arm_learning.errors import InputError
@@ -41,6 +41,8 @@ class Tracker:
         self._frame_size = frame_size
         self._whole: Spot | None = None  # the last sighting, with the looks of the whole marker
         self._following = False
+        self._unmoved: Spot | None = None  # the first sighting, until it proves to be on an arm
+        self._frames = 0
         self._rivals: list[Spot] = []  # seen beside the marker, so not the marker
         self._scenery: list[Spot] = []  # look-alikes that the user passed over when picking
 
@@ -68,7 +70,7 @@ class Tracker:
             self._forget(frame.shape[:2])
         spots = [
             spot
-            for spot in self._finder.find(frame, self._whole, self._following)
+            for spot in self._candidates(self._finder, frame)
             if not any(_coincide(spot, fixture) for fixture in self._scenery)
         ]
         doubt = self._doubt(spots, self._finder.name)
@@ -78,9 +80,19 @@ class Tracker:
         self._remember(spots[0])
         return Sighting((spots[0].x, spots[0].y))
 
+    def _candidates(self, finder: Finder, frame: Frame) -> list[Spot]:
+        spots = finder.find(frame, self._whole, self._following)
+        self._frames += 1
+        due = not self._following or self._frames % SURVEY_FRAMES == 0
+        if spots and self._by_colour and self._unmoved and due:
+            # It may be a speck that was first taken for the marker while that was hidden.
+            spots += finder.find(frame, spots[0]._replace(radius=SIZE_RANGE**2 * spots[0].radius))
+        return spots
+
     def _doubt(self, spots: list[Spot], name: str) -> str:
         if not spots:
-            return f"no {name} is in view"
+            changed = "; if it looks different now, call ~/pick" if self._whole else ""
+            return f"no {name} is in view{changed if self._by_colour else ''}"
         if len(spots) > 1:
             self._tell_apart(spots)
             return f"more than one thing looks like the {name}; remove the others, or call ~/pick"
@@ -126,6 +138,10 @@ class Tracker:
 
     def _remember(self, spot: Spot) -> None:
         self._rivals = []
+        if self._whole is None:
+            self._unmoved = spot
+        elif self._unmoved and not _coincide(spot, self._unmoved):
+            self._unmoved = None
         if self._whole and spot.roundness < self._whole.roundness:
             # It may be sliding under something: let its looks change only as perspective would.
             slack, was = self._slack(spot), self._whole

@@ -1,6 +1,5 @@
 """Finds the hand's marker in each image, and turns clicks on the image into targets."""
 
-import array
 import collections
 import threading
 import time
@@ -10,24 +9,22 @@ from typing import Any
 import cv2
 from geometry_msgs.msg import Point, PointStamped
 from rclpy.clock import Clock, ClockType
-from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from std_srvs.srv import SetBool, Trigger
 
-from arm_learning.devices.annotate import annotate
 from arm_learning.devices.images import Frame
 from arm_learning.devices.tracker import Sighting, Tracker, check_inside
 from arm_learning.devices.tracker_settings import TrackerSettings
 from arm_learning.errors import InputError
 from arm_learning.ros.image_feeds import CameraFeed, TopicFeed
-from arm_learning.ros.node import ERROR, INPUT_QOS, OK, OUTPUT_QOS, WARN, ConfiguredNode
+from arm_learning.ros.node import ERROR, OK, OUTPUT_QOS, WARN, ConfiguredNode
 from arm_learning.ros.spin import run_node
+from arm_learning.ros.tracker_picture import TrackerPicture
 
 _POLL_SECONDS = 0.5
 _SILENT_SECONDS = 2.0
 # A double click, or a second try at picking, must not become a target.
 _DEAF_AFTER_PICK_SECONDS = 2.0
-_NOTE_SECONDS = 3.0
 
 
 class TrackerNode(ConfiguredNode[TrackerSettings]):
@@ -47,14 +44,13 @@ class TrackerNode(ConfiguredNode[TrackerSettings]):
         self._verdict, self.status = (OK, "starting"), "starting"
         self.counts: collections.Counter[str] = collections.Counter()
         self._image_time, self._deaf_until = time.monotonic(), 0.0
-        self._note = ("", 0.0)
-        self._marks: dict[str, tuple[tuple[float, float], float]] = {}
 
         self._hands = self.create_publisher(PointStamped, "hand_position", OUTPUT_QOS)
         self._targets = self.create_publisher(PointStamped, "target", OUTPUT_QOS)
-        self._pictures = self.create_publisher(Image, "~/image", 2)
-        self.create_subscription(Point, "~/image_mouse_left", self._on_click, INPUT_QOS)
-        self._watch_mark("learning/goal")
+        self._picture = TrackerPicture(self)
+        self.create_subscription(
+            Point, "~/image_mouse_left", self._on_click, OUTPUT_QOS
+        )  # reliable
         self.create_service(Trigger, "~/pick", self._on_pick)
         self.create_service(SetBool, "~/enable", self._on_enable)
         self._feed = (
@@ -63,7 +59,6 @@ class TrackerNode(ConfiguredNode[TrackerSettings]):
             else TopicFeed(self, self.settings.image_topic, self._on_image)
         )
         self.create_timer(_POLL_SECONDS, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
-        self._predictions: Any = None
         self._worker = threading.Thread(target=self._work, daemon=True)
         self._worker.start()
 
@@ -97,31 +92,7 @@ class TrackerNode(ConfiguredNode[TrackerSettings]):
         self._verdict = (
             (OK, "following the marker") if sighting.position else (WARN, sighting.reason)
         )
-        if self._pictures.get_subscription_count():
-            self._show(header, frame, sighting)
-
-    def _show(self, header: Header, frame: Frame, sighting: Sighting) -> None:
-        now = time.monotonic()
-        predicted, when = self._marks.get("predicted_hand", (None, 0.0))
-        target, _ = self._marks.get("learning/goal", (None, 0.0))
-        note, until = self._note
-        picture = annotate(
-            frame,
-            sighting,
-            predicted if now - when < _SILENT_SECONDS else None,
-            target,
-            note if now < until else "",
-        )
-        height, width = picture.shape[:2]
-        image = Image(header=header, height=height, width=width, encoding="rgb8", step=3 * width)
-        image.data = array.array("B", picture.tobytes())  # any other type is checked byte by byte
-        self._pictures.publish(image)
-
-    def _watch_mark(self, topic: str) -> Any:
-        def keep(message: PointStamped) -> None:
-            self._marks[topic] = (message.point.x, message.point.y), time.monotonic()
-
-        return self.create_subscription(PointStamped, topic, keep, INPUT_QOS)
+        self._picture.publish(header, frame, sighting)
 
     def _on_click(self, click: Point) -> None:
         try:
@@ -146,7 +117,7 @@ class TrackerNode(ConfiguredNode[TrackerSettings]):
             self._targets.publish(PointStamped(header=header, point=Point(x=x, y=y)))
 
     def _tell(self, note: str) -> None:
-        self._note = note, time.monotonic() + _NOTE_SECONDS
+        self._picture.note(note)
         self.get_logger().info(note)
 
     def _on_pick(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
@@ -162,13 +133,7 @@ class TrackerNode(ConfiguredNode[TrackerSettings]):
         if not self._worker.is_alive():
             raise RuntimeError("the tracking thread has died")
         self._feed.poll()
-        # Predictions come as fast as joint states: take them only while somebody is looking.
-        watched = self._pictures.get_subscription_count()
-        if watched and not self._predictions:
-            self._predictions = self._watch_mark("predicted_hand")
-        elif self._predictions and not watched:
-            self.destroy_subscription(self._predictions)
-            self._predictions = None
+        self._picture.poll()
         silent = time.monotonic() - self._image_time > _SILENT_SECONDS
         level, message = (WARN, self._feed.silence) if silent else self._verdict
         counts = {key: self.counts[key] for key in ("images", "seen", "skipped", "refused")}
