@@ -115,13 +115,14 @@ def draw_view(path: Path) -> None:
 
 
 def draw_gazebo(path: Path) -> None:
-    """The tracker's annotated image, as the hand nears a target."""
+    """The tracker's annotated image, as the hand sets out for a target."""
     os.environ.pop("DISPLAY", None)  # for no Gazebo window
     images = []
 
     def keep(image: ImageMessage) -> None:
-        target = learner.loop.target
-        if target is not None and math.dist(target, learner.loop.predicted_hand()) > 40:
+        loop = learner.loop
+        far = loop.target is not None and math.dist(loop.target, loop.predicted_hand()) > 40
+        if far and math.hypot(*loop.stream.guard.velocity) < 0.2:
             images[:] = [image]
 
     parameters = read_config(config_path("gazebo.yaml"), NODES)["learner"]

@@ -83,6 +83,18 @@ def test_the_reachable_region_holds_the_true_workspace_once_ready():
     assert not len(unready.scene(2, math.nan).reachable)
 
 
+@pytest.mark.parametrize("seen", [0, 30])
+def test_a_resumed_learner_shows_its_whole_workspace(seen):
+    run = make_run()
+    recorder = Recorder("trig")
+    for sample in run.samples[-1:] * seen:
+        recorder.add(sample)
+    recorder.check(run.model, ready=True)
+    scene = recorder.scene(2, 0.5)
+    assert tiles.extent(scene.places) > 300
+    assert len(scene.reachable) < 1000
+
+
 def test_small_shares_of_work_add_up_to_the_whole(monkeypatch):
     run, recorder, sizes = make_run(), Recorder("trig"), []
     whole, forward = record(run)[1], run.model.forward
@@ -153,7 +165,7 @@ def test_a_click_on_a_tilted_plane_lands_in_that_plane():
     projection = Projection.choose(scene.places)
     assert projection.labels == ["x", "z"]
     wanted = on_a_slope(np.array([200.0, 300.0]))
-    lifted = projection.lift((wanted[0], wanted[2]), scene.covered.centres, pose.predicted[0])
+    lifted = projection.lift((wanted[0], wanted[2]), scene.places, pose.predicted[0])
     assert lifted == pytest.approx(wanted, abs=0.004)
 
 

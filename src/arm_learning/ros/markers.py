@@ -96,7 +96,7 @@ class MarkerDrawing:
         every = slice(None, None, len(scene.covered.cells) // _MOST_CUBES + 1)
         centres, errors = scene.covered.centres[every], scene.covered.errors[every]
         covered = self._marker("coverage", Marker.CUBE_LIST, centres, 0.9, palette.UNCHECKED)
-        colours = palette.error_colours(errors, *palette.error_range(scene.covered, scene.noise))
+        colours = palette.error_colours(errors, *palette.error_range(scene))
         covered.colors = [ColorRGBA(r=r, g=g, b=b, a=1.0) for r, g, b in colours.tolist()]
         if scene.dims < 3:
             covered.scale.z *= 0.05

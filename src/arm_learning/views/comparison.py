@@ -56,12 +56,12 @@ def draw_comparison(
     style.heading(
         figure,
         f"{len(results)} method{'s' * (len(results) > 1)} on the same samples",
-        f"Errors are on {len(places):,} held-out samples, which no method learned from",
+        f"Errors are on {len(places):,} held-out samples, which no method learned from. Beside each name is its RMS",
     )
     bottom, top = 0.6 / _HEIGHT, 1 - 1.2 / _HEIGHT
-    legend = 1.5 if len(results) > 2 else 0.0
+    legend = 1.0 if len(results) > 2 else 0.0
     box = (0.8 / width, bottom, (_CURVES_WIDTH - 0.9 - legend) / width, top - bottom)
-    CurvePanel(figure.add_axes(box), "Learning curves", unit).show(
+    CurvePanel(figure.add_axes(box), "Learning curves", unit, ranking=False).show(
         {r.method: np.column_stack([r.curve_samples, r.curve_errors]) for r in results},
         results[0].method,
         goal,
@@ -77,6 +77,8 @@ def draw_comparison(
     for number, result in enumerate(results):
         axes = figure.add_subplot(grid[divmod(number, columns)])
         style.dress(axes, style.plain(f"{number + 1}. {result.method}"))
+        rms = style.plain(style.amount(result.held_out_rms))
+        axes.set_title(rms, loc="right", y=1.0, size=style.SMALL, color=palette.MUTED)
         _draw_map(axes, places, result.errors, limits)
         leftmost, lowest = number % columns == 0, number + columns >= len(results)
         axes.tick_params(labelleft=leftmost, labelbottom=lowest)
@@ -86,10 +88,10 @@ def draw_comparison(
 
 
 def _error_range(results: Sequence[MethodResult]) -> tuple[float, float]:
-    """One scale for all maps, from the best method's usual error to the larger of the others'."""
+    """One scale for all maps, from the best method's usual error to the worst one's."""
     known = [r.errors[np.isfinite(r.errors) & (r.errors > 0)] for r in results]
     usual = [float(np.median(errors)) for errors in known if len(errors)] or [1.0]
-    return min(usual), min(max(2 * max(usual), 10 * min(usual)), 30 * min(usual))
+    return min(usual), min(max(*usual, 10 * min(usual)), 1000 * min(usual))
 
 
 def _draw_map(axes: Axes, places: Array, errors: Array, limits: tuple[float, float]) -> None:

@@ -16,8 +16,9 @@ _MOST_ABOVE_FINAL, _MOST_DECADES = 1e4, 12
 
 
 class CurvePanel:
-    def __init__(self, axes: Axes, title: str, unit: str) -> None:
-        self._axes, self._unit = axes, unit
+    def __init__(self, axes: Axes, title: str, unit: str, ranking: bool = True) -> None:
+        """With `ranking`, the legend gives each method's latest error, best first."""
+        self._axes, self._unit, self._ranking = axes, unit, ranking
         self._lines: dict[str, Line2D] = {}
         style.dress(axes, title)
         axes.set(xscale="log", yscale="log", xlabel="samples")
@@ -73,20 +74,22 @@ class CurvePanel:
             high = min(high, _MOST_ABOVE_FINAL * np.median([curve[-1, 1] for curve in curves]))
         if level > 0:
             low, high = min(low, level / 1.4), max(high, level)
-        across = (first / 1.1, _power_of_two(max(last * 1.05, first * 10), math.ceil))
-        low = _power_of_two(max(low, high * 10.0**-_MOST_DECADES) / 1.2, math.floor)
-        up = (low, _power_of_two(max(high * 1.1, low * 10), math.ceil))
+        across = (first / 1.1, _stepped(max(last * 1.05, first * 10), math.ceil))
+        low = _stepped(max(low, high * 10.0**-_MOST_DECADES) / 1.2, math.floor)
+        up = (low, _stepped(max(high * 1.1, low * 10), math.ceil))
         style.log_ticks(self._axes.xaxis, *across)
         style.log_ticks(self._axes.yaxis, *up)
         self._axes.set(xlim=across, ylim=up)
 
     def _name_lines(self, curves: Mapping[str, Array]) -> None:
-        """A legend with each method's latest error, best first."""
         latest = {method: curve[-1, 1] for method, curve in curves.items() if len(curve)}
-        ranked = sorted(latest, key=latest.__getitem__)
+        ranked = names = list(latest)
+        if self._ranking:
+            ranked = sorted(latest, key=latest.__getitem__)
+            names = [f"{name}  {style.amount(latest[name], self._unit)}" for name in ranked]
         self._legend = self._axes.legend(
             [self._lines[method] for method in ranked],
-            [style.plain(f"{name}  {style.amount(latest[name], self._unit)}") for name in ranked],
+            [style.plain(name) for name in names],
             loc="upper left" if len(ranked) > 2 else "upper right",
             bbox_to_anchor=(1, 1) if len(ranked) > 2 else None,
             fontsize=style.SMALL,
@@ -98,9 +101,9 @@ class CurvePanel:
         )
 
 
-def _power_of_two(value: float, rounding: Callable[[float], int]) -> float:
+def _stepped(value: float, rounding: Callable[[float], int]) -> float:
     """Limits move in steps, so that live axes seldom need drawing again."""
-    return 2.0 ** rounding(math.log2(value))
+    return 2 ** (rounding(2 * math.log2(value)) / 2)
 
 
 def _drawable(curve: Array) -> Array:

@@ -6,7 +6,8 @@ import numpy as np
 
 from arm_learning.models.learner import Array
 from arm_learning.models.options import METHODS
-from arm_learning.views.tiles import Tiles, extent
+from arm_learning.views.scene import Scene
+from arm_learning.views.tiles import extent
 
 INK = "#1f2933"
 MUTED = "#66727f"
@@ -40,14 +41,15 @@ def rgb(colour: str) -> tuple[float, ...]:
     return tuple(byte / 255 for byte in bytes.fromhex(colour[1:]))
 
 
-def error_range(covered: Tiles, noise: float) -> tuple[float, float]:
+def error_range(scene: Scene) -> tuple[float, float]:
     """The errors at the ends of the colour scale, in round numbers so that it seldom changes."""
-    low = 0.003 * extent(covered.centres)
-    known = covered.errors[covered.errors > 0]
+    width, noise = extent(scene.places), scene.noise
+    low = 0.003 * width
+    known = scene.covered.errors[scene.covered.errors > 0]
     if len(known):
         low = min(low, max(2 * float(np.median(known)), 1e-6 * low))
     if noise > low:  # no model can do better, but a poor one takes its own error for noise
-        low = min(noise, 0.02 * extent(covered.centres))
+        low = min(noise, 0.02 * width)
     halves = round(2 * math.log10(low))
     low = (3.0 if halves % 2 else 1.0) * 10.0 ** (halves // 2)
     return low, 30 * low

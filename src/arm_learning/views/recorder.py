@@ -102,13 +102,11 @@ class Recorder:
         stray = tiles.are_strays(hands, errors)
         surveyed = self._surveyed.reshape(-1, dims)
         surveyed = surveyed[np.isfinite(surveyed).all(axis=1)]
-        size = tiles.tile_size(hands[~stray])
-        # A model that cannot extrapolate may send the hand far beyond anything that it has seen.
-        if len(hands) and len(surveyed) == _SURVEY_POSES:
-            away = np.abs(surveyed - np.median(hands, axis=0)).max(axis=1)
-            surveyed = surveyed[away < 1.5 * tiles.extent(hands[~stray])]
-        else:
-            surveyed = surveyed[:0]
+        if len(surveyed):  # where the camera never sees the hand, a model may send it anywhere
+            away = np.linalg.norm(surveyed - np.median(surveyed, axis=0), axis=1)
+            surveyed = surveyed[away <= 4 * np.median(away)]
+        # A resumed learner has seen little in this run, but its model knows the workspace.
+        size = tiles.tile_size(np.concatenate([hands[~stray], surveyed]))
         return Scene(
             driver=self._driver,
             curves={method: rows(curve, 3) for method, curve in self._curves.items()},

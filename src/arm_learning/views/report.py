@@ -50,7 +50,7 @@ def draw_report(
     for event in events:
         recorder.add(event)
     if run.model is not None:
-        recorder.check(run.model, ready=True)
+        recorder.check(run.model, ready=bool(reaches))
     scene = recorder.scene(_dims(run), run.model.learner.noise if run.model else math.nan)
 
     has_misses = bool(np.isfinite(scene.misses).any())

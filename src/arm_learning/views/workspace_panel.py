@@ -83,7 +83,7 @@ class WorkspacePanel:
         self.axes.tick_params(labelleft=seen and scene.dims > 1, labelbottom=seen)
         flatten, size = projection.flatten, scene.covered.size
         covered = median_tiles(flatten(scene.covered.centres), scene.covered.errors, size)
-        self._show_tiles(covered, palette.error_range(scene.covered, scene.noise))
+        self._show_tiles(covered, palette.error_range(scene))
         reachable = np.unique(flatten(scene.reachable), axis=0)
         self._reachable.set_verts(squares((reachable + 0.5) * size, size))
         blind = np.isnan(scene.misses) if blind is None else blind
@@ -101,7 +101,7 @@ class WorkspacePanel:
     def show_pose(self, pose: Pose) -> None:
         self._pose = pose
         scene = self._scene
-        mapped = scene is not None and len(scene.covered.cells) and scene.dims == pose.seen.shape[1]
+        mapped = scene and not self._empty.get_visible() and scene.dims == pose.seen.shape[1]
         for line, points in zip(self._moving, pose, strict=True):
             line.set_data(self._projection.flatten(points).T if mapped else ([], []))
 
@@ -151,9 +151,8 @@ class WorkspacePanel:
         """The hand position at a point of the axes, or None while there is nothing to go by."""
         if self._scene is None or self._pose is None or not len(self._scene.places):
             return None
-        places = self._scene.covered.centres
         hands = np.concatenate([self._pose.predicted, self._pose.seen, self._scene.places])
-        return self._projection.lift((x, y), places, hands[0])
+        return self._projection.lift((x, y), self._scene.places, hands[0])
 
     def _marks(self, label: str, marker: str, size: float, colour: str, **more: Any) -> Line2D:
         looks: dict[str, Any] = {"linestyle": "", "solid_capstyle": "round"} | more
