@@ -8,12 +8,13 @@ import cv2
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Point, PointStamped
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
-from std_srvs.srv import SetBool
+from std_srvs.srv import SetBool, Trigger
 
 from arm_learning.checkup.config import with_values
-from arm_learning.ros.node import LATCHED_QOS, stamp_of
+from arm_learning.ros.node import stamp_of
 from arm_learning.storage.share import config_path
 
 
@@ -37,7 +38,9 @@ class Table:
     def __init__(self, ros, hand, images=False):
         self.ros, self.hand, self.lights = ros, hand, True
         self._draw = np.random.default_rng(0)
-        self._states = ros.record(String, "learning/state", LATCHED_QOS)
+        latched = QoSProfile(depth=50, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._states = ros.record(String, "learning/state", latched)
+        self._reasons = ros.record(String, "learning/reason", latched)
         self._diagnostics = ros.record(DiagnosticArray, "/diagnostics")
         self._targets = ros.node.create_publisher(PointStamped, "target", 10)
         kind, topic = (Image, "image_raw") if images else (PointStamped, "hand_position")
@@ -54,31 +57,59 @@ class Table:
     def enable(self):
         self.ros.call(SetBool, "learner/enable", data=True)
 
-    def wait_until(self, state, seconds=120):
-        self.ros.wait_for(lambda: self.state == state, f"the state {state}", seconds)
+    def wait_until(self, state):
+        self.ros.wait_for(lambda: self.state == state, f"the state {state}", 120)
 
-    def aim(self, target):
-        self.wait_until("ready")
-        self.ros.wait_for(self._targets.get_subscription_count, "the learner's target topic")
-        message = PointStamped(point=Point(x=target[0], y=target[1]))
-        for _ in range(20):  # a target is refused if the learner has just begun to hold
-            self._targets.publish(message)
-            deadline = time.monotonic() + 1
-            self.ros.wait_for(
-                lambda d=deadline: self.state == "reaching" or time.monotonic() > d, ""
-            )
-            if self.state == "reaching":
+    def wait_until_ready(self):
+        """When this process stalls, so does the emulated arm, and the learner rightly halts."""
+
+        def halted():
+            return self.state == "holding" and "~/explore" in self._reasons[-1].data
+
+        self.ros.wait_for(lambda: self._reasons, "the learner")
+        for _ in range(4):
+            self.ros.wait_for(lambda: self.state == "ready" or halted(), "the state ready", 120)
+            if self.state == "ready":
                 return
-        raise AssertionError(f"the learner stays {self.state}")
+            self.enable()
+            self.ros.spin(0.5)
+            if halted():
+                self.ros.call(Trigger, "learner/explore")
+                self.ros.spin(0.5)
+        raise AssertionError(self._reasons[-1].data)
+
+    def aim(self, target, until):
+        """Send a target, again if a stall of this machine drops the reach, `until` something."""
+        self.ros.wait_for(self._targets.get_subscription_count, "the learner's target topic")
+        for _ in range(10):
+            self.wait_until_ready()
+            before = len(self._states)
+            self._targets.publish(PointStamped(point=Point(x=target[0], y=target[1])))
+            sent = time.monotonic()
+
+            def since(before=before):
+                return [state.data for state in self._states[before:]]
+
+            def over(sent=sent):
+                return self.state != "reaching" and (since() or time.monotonic() > sent + 2)
+
+            self.ros.wait_for(lambda: until(since()) or over(), "the reach")
+            if until(since()):
+                return
+        raise AssertionError(f"the learner stays {self.state}: {self._reasons[-1].data}")
 
     def reach(self, target):
-        """The true miss. A reach that a stall of this machine interrupts is asked for again."""
-        while True:
-            self.aim(target)
-            self.ros.wait_for(lambda: self.state != "reaching", "the end of the reach")
-            if self.state == "ready":
-                self.ros.spin(0.2)
-                return math.dist(self.hand(), target)
+        """The true miss."""
+        self.aim(target, lambda states: states[:2] == ["reaching", "ready"])
+        self.ros.spin(0.4)
+        return math.dist(self.hand(), target)
+
+    def start_long_reach(self, targets):
+        """Returns the target, once the hand is on its way there."""
+        start = self.hand()
+        far = max(targets, key=lambda target: math.dist(target, start))
+        self.aim(far, lambda _: math.dist(self.hand(), start) > 5)
+        return far
 
     def _track(self):
         if self.lights:

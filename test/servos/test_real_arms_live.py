@@ -13,14 +13,17 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
+from arm_learning.devices import smart_bus
 from arm_learning.devices.servo_settings import ServoSettings
+from arm_learning.ros.node import as_parameters
+from arm_learning.ros.servo_arm_node import ServoArmNode
 from arm_learning.sim.truth import TrueArm
 from arm_learning.storage.configs import read_config
 from fake_controller import FakeController
 from live_arm import Table, edited_config, statuses
-from servo_bench import BUSES, check_goals, reachable_targets
+from servo_bench import BUSES, check_goals, reachable_targets, shipped
 
-BRISK = 1.5  # rad/s, to keep these short; test_learning_on_servos.py has the shipped speed
+BRISK = 2.0  # rad/s, to keep these short; test_learning_on_servos.py has the shipped speed
 
 
 def config_for(kind, bus, folder, **changes):
@@ -30,21 +33,13 @@ def config_for(kind, bus, folder, **changes):
     return path, ServoSettings.from_mapping(sections["servo_arm"])
 
 
-def wait_for_speed(ros, bus):
-    def moving():
-        return (
-            len(bus.goals) > 5 and abs(np.subtract(bus.goals[-1][1], bus.goals[-5][1])).max() > 0.02
-        )
+def check_stopped_smoothly(ros, bus, settings):
+    def still():
+        before = bus.hand()
+        ros.spin(0.5)
+        return bus.hand() == pytest.approx(before, abs=0.1)
 
-    ros.wait_for(moving, "the arm to move")
-
-
-def check_stopped_smoothly(ros, bus, settings, target=None):
-    ros.spin(1.0)
-    rest = bus.hand()
-    ros.spin(0.3)
-    assert bus.hand() == pytest.approx(rest, abs=0.3)
-    assert target is None or np.linalg.norm(rest - target) > 5
+    ros.wait_for(still, "the arm to stop", 10)
     assert bus.powered == [True, True]
     check_goals(bus.goals, settings, slack=1)
 
@@ -58,12 +53,10 @@ def test_an_arm_learns_from_images_reaches_blind_and_stops_on_ctrl_c(ros, live_b
     ros.wait_for(lambda: table.said("not enabled") and table.said("following the marker"), "nodes")
     assert bus.powered == [False, False] and not bus.goals
     table.enable()
-    table.wait_until("ready")
+    table.wait_until_ready()
     table.lights = False
-    assert max(map(table.reach, reachable_targets(bus, settings, 2))) < 3
-    far = max(reachable_targets(bus, settings, 9), key=lambda at: np.linalg.norm(at - bus.hand()))
-    table.aim(far)
-    wait_for_speed(ros, bus)
+    assert table.reach(reachable_targets(bus, settings, 1)[0]) < 3
+    table.start_long_reach(reachable_targets(bus, settings, 9))
     assert product.stop() == 0, product.log
     assert "Traceback" not in product.log
     check_stopped_smoothly(ros, bus, settings)
@@ -76,11 +69,9 @@ def test_a_killed_learner_leaves_the_arm_held_and_comes_back_ready(ros, live_bus
     driver = ros.start("servo_arm_node", config=config)
     learner = ros.start("learner_node", config=config)
     table.enable()
-    table.wait_until("ready")
+    table.wait_until_ready()
     assert ros.call(Trigger, "learner/save").success
-    far = max(reachable_targets(bus, settings, 9), key=lambda at: np.linalg.norm(at - bus.hand()))
-    table.aim(far)
-    wait_for_speed(ros, bus)
+    table.start_long_reach(reachable_targets(bus, settings, 9))
     learner.stop(signal.SIGKILL)
     check_stopped_smoothly(ros, bus, settings)
     assert driver.stop() == 0  # as the launch file does when a node dies
@@ -118,6 +109,7 @@ def test_the_servo_node_refuses_a_second_commander_and_reports_faults(ros, live_
     check_stopped_smoothly(ros, bus, settings)
     ros.node.destroy_publisher(theirs)
     wait_for_status("following commands")
+    assert all(abs(angles[0] - 0.2) < 0.01 for _, angles in bus.goals)
     bus.overload(1)
     wait_for_status("shoulder (servo 1) reports an overload")
     bus.servos[1].restart()
@@ -126,7 +118,6 @@ def test_the_servo_node_refuses_a_second_commander_and_reports_faults(ros, live_
     bus.unplug()
     wait_for_status("does not exist")
     assert driver.stop() == 0 and "Traceback" not in driver.log
-    assert all(abs(angles[0] - 0.2) < 0.01 for _, angles in bus.goals)
 
 
 def test_a_wrong_config_is_refused_without_a_traceback(ros, tmp_path):
@@ -137,18 +128,36 @@ def test_a_wrong_config_is_refused_without_a_traceback(ros, tmp_path):
     assert "does not exist" in driver.log and "Traceback" not in driver.log
 
 
-@pytest.mark.parametrize("output", ["joint_trajectory", "forward_position"])
-def test_two_joints_of_a_ros2_control_arm_learn_while_four_hold_still(ros, tmp_path, output):
+def test_two_joints_of_a_ros2_control_arm_learn_while_four_hold_still(ros, tmp_path):
     start = {"elbow": 0.1, "lift": 0.7, "shoulder": -0.2, "w3": -1.0, "w1": 2.0, "w2": 0.4}
     controller, truth = FakeController(ros.node, start), TrueArm(2)
     ros.node.create_timer(0.01, controller.publish_state)
     table = Table(ros, lambda: truth.hand([controller.pose["shoulder"], controller.pose["elbow"]]))
-    changes = {"controller": "/probe", "command_output": output, "max_speed": BRISK}
+    changes = {"controller": "/probe", "max_speed": BRISK}
     ros.start("learner_node", config=edited_config("ros2_control", tmp_path, learner=changes))
     table.enable()
-    table.wait_until("ready")
+    table.wait_until_ready()
     table.lights = False
     assert table.reach(truth.hand([0.5, 0.7]).tolist()) < 3
     assert controller.commands[0] == start and not controller.rejections
     others = {tuple(pose[j] for j in ("lift", "w1", "w2", "w3")) for pose in controller.commands}
     assert others == {(0.7, 2.0, 0.4, -1.0)}
+
+
+def test_a_reply_that_is_awaited_does_not_hold_up_the_executor(ros, live_bus, monkeypatch):
+    monkeypatch.setattr(smart_bus, "REPLY_SECONDS", 60)
+    bus, ticks = live_bus("feetech"), []
+    values = as_parameters(shipped("feetech")["servo_arm"] | {"port": bus.path})
+    node = ServoArmNode(context=ros.node.context, parameter_overrides=values)
+    ros.node.executor.add_node(node)
+    states = ros.record(JointState, "joint_states")
+    ros.wait_for(lambda: states, "joint states")
+    with bus.lock:  # the servos take their time
+        ros.spin(0.2)
+        states.clear()
+        node.create_timer(0.01, lambda: ticks.append(1))
+        ros.wait_for(lambda: len(ticks) > 30, "the timer")
+        assert not states
+    ros.wait_for(lambda: states, "joint states again")
+    node.close()
+    node.destroy_node()

@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tqdm import tqdm
+
 from arm_learning.checkup.findings import FAULT, NOTE, OK, Finding
 from arm_learning.devices.control_tables import FAMILIES
 from arm_learning.devices.serial_port import PORT_ERRORS, NoReply, permission_advice, usb_ports
@@ -50,7 +52,8 @@ def find_servos(kind: str, port: str, baud: int, wanted: Sequence[int]) -> dict[
         searches.append((rates[0], list(range(len(_USUAL_IDS), MAX_SERVO_ID + 1))))
     for rate, candidates in searches:
         with contextlib.closing(SmartBus(kind, port, rate)) as bus:
-            found = [servo for servo in candidates if _answers(bus, servo)]
+            progress = tqdm(candidates, f"looking at {rate} baud", leave=False, disable=None)
+            found = [servo for servo in progress if _answers(bus, servo)]
         if found:
             break
     else:

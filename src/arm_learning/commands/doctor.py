@@ -91,7 +91,8 @@ class _Visit:
     def findings(self) -> Iterator[Finding]:
         learner = settings_of(self._sections, "learner", LearnerSettings)
         tracker = settings_of(self._sections, "tracker", TrackerSettings)
-        if learner and learner.autostart and not {"sim_arm", "gazebo_arm"} & set(self._sections):
+        simulated = {"sim_arm", "gazebo_arm"} & set(self._sections)
+        if learner and learner.autostart and not simulated:
             yield Finding(NOTE, "config", "autostart moves the arm unasked; remove it")
         with contextlib.ExitStack() as stack:
             graph = None
@@ -105,7 +106,7 @@ class _Visit:
             else:
                 text = 'rclpy is missing; source ROS, or pip install ".[ros]" in the checkout'
                 yield Finding(FAULT, "ROS", text)
-            if tracker and not (graph and graph.runs("tracker")):
+            if tracker and not simulated and not (graph and graph.runs("tracker")):
                 yield from _check_tracker(tracker, graph)
             driven = bool(graph and graph.runs("servo_arm"))
             if self._args.write and graph and learner and "servo_arm" not in self._sections:
@@ -159,6 +160,7 @@ class _Visit:
             raise InputError("stop the running servo_arm before recording limits")
         if args.arm and not driven:
             self._change("servo_arm", port=args.port or servo_checks.only_port())
+            settings_of(self._sections, "servo_arm", ServoSettings)  # refuses bad flags at once
             if args.arm != "firmata":
                 found = servo_checks.find_servos(
                     args.arm, section["port"], args.baud_rate, args.ids

@@ -19,7 +19,7 @@ from arm_learning.errors import InputError
 
 T = TypeVar("T")
 
-_TRIES = 3
+_TRIES = 5
 _READ_WAIT_SECONDS = 0.005
 
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 
 from rclpy.exceptions import InvalidNamespaceException
+from rclpy.validate_namespace import validate_namespace
 
 from arm_learning.checkup.findings import FAULT, NOTE, OK, Finding
 from arm_learning.checkup.recording import record
@@ -64,7 +65,7 @@ class Graph:
             yield Finding(FAULT, "camera", feed.silence)
 
     def record(self, joints: Sequence[str]) -> Travel:
-        if not self._probe.hears_joints:
+        if not self._spinner.spin_until(lambda: self._probe.hears_joints, 3 * self._seconds):
             raise InputError(f"no limits can be recorded: no joint states for {', '.join(joints)}")
         travel = Travel(joints)
         self._probe.on_pose = travel.add
@@ -79,11 +80,12 @@ class Graph:
 
 @contextlib.contextmanager
 def listening(namespace: str, learner: LearnerSettings | None, seconds: float) -> Iterator[Graph]:
+    try:
+        validate_namespace("/" + namespace.removeprefix("/"))
+    except InvalidNamespaceException as error:
+        raise InputError(f"--namespace is {namespace!r}, which is not a ROS name") from error
     with spinning([]) as spinner:
-        try:
-            probe = DoctorProbe(namespace, learner)
-        except InvalidNamespaceException as error:
-            raise InputError(str(error)) from error
+        probe = DoctorProbe(namespace, learner)
         spinner.add(probe)
         yield Graph(spinner, probe, seconds)
 
