@@ -19,7 +19,7 @@ POSES, STROKES = 400, 40
 SOUND_VALUES, WORN_VALUES = 15, 26  # that the simulated arms really have, for the floor
 PEERS_NOTE = (
     "SciPy and filterpy get the right 16-value model of a sound arm, a closed-form start, priors "
-    "that match the arms and the true noise; SciPy also gets a Cauchy loss where there are outliers. "
+    "that match the arms and the true noise; SciPy also gets a Cauchy loss against outliers. "
     "The Gaussian processes tune their scales by likelihood. No peer has a term for backlash."
 )
 

@@ -22,8 +22,22 @@ def trig_features(angles: Array, harmonics: int) -> Array:
 
 
 def trig_least_squares(angles: Array, hands: Array, harmonics: int) -> Predictor:
-    weights = np.linalg.lstsq(trig_features(angles, harmonics), hands, rcond=None)[0]
-    return lambda poses: trig_features(poses, harmonics) @ weights
+    return _regression(lambda poses: trig_features(poses, harmonics), angles, hands)
+
+
+def trig_of_the_arm(angles: Array, hands: Array) -> Predictor:
+    """A constant, and the sines and cosines of each angle and of their sum."""
+
+    def features(poses: Array) -> Array:
+        turns = np.column_stack([poses, poses.sum(axis=1)])
+        return np.column_stack([np.ones(len(poses)), np.cos(turns), np.sin(turns)])
+
+    return _regression(features, angles, hands)
+
+
+def _regression(features: Callable[[Array], Array], angles: Array, hands: Array) -> Predictor:
+    weights = np.linalg.lstsq(features(angles), hands, rcond=None)[0]
+    return lambda poses: features(poses) @ weights
 
 
 def padasip_rls(angles: Array, hands: Array) -> Predictor:
@@ -59,9 +73,9 @@ def gaussian_process(angles: Array, hands: Array, periodic: bool = False) -> Pre
 
 
 class HandWritten:
-    """The right model of a sound arm, in 16 values, with a closed-form start and true-to-life priors.
+    """The right model of a sound arm, in 16 values, with a closed-form start and apt priors.
 
-    The values are: two links, the elbow's bias, two gains, a homography (shift, turn, skew and tilt,
+    They are: two links, the elbow's bias, two gains, a homography (shift, turn, skew and tilt,
     each a complex number), barrel distortion and its centre.
     """
 

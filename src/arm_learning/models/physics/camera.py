@@ -6,7 +6,7 @@
 `decentre` stands for the unknown centre of the distortion, and keeps the lens linear in its values.
 """
 
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,7 +52,7 @@ class Camera(NamedTuple):
     def unproject(self, images: Points, rounds: int) -> Points:
         """The inverse of `project`. Each round undoes the lens about 30 times more exactly."""
         shift, turn, skew, tilt, barrel, bulge, decentre = self
-        u = images
+        u: Any = images
         for _ in range(rounds):
             r = (u * u.conjugate()).real
             u = (images - decentre * r) / (1 + r * (barrel + bulge * r))
@@ -87,6 +87,6 @@ def as_complex(pairs: Array) -> Complex:
     return np.ascontiguousarray(pairs).view(complex)[..., 0]
 
 
-def as_pairs(points: Complex) -> Array:
+def as_pairs(points: NDArray[Any]) -> Array:
     """(...) as (..., 2)."""
     return points[..., None].view(float)

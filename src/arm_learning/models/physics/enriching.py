@@ -13,7 +13,6 @@ from arm_learning.models.physics.wear import Detail
 from arm_learning.models.small_blas import product
 
 _MOST_JOINTS_SCREENED = 18
-_RICHER_MARGIN = 2.0  # nats
 
 
 def pattern_in_misses(fit: Fit) -> Work[float]:
@@ -50,8 +49,8 @@ def _screening_waves(joints: int) -> Series:
     return Series("", joints, 1, most_values=36, spreads=1)
 
 
-def richer_fit(plain: Fit, most_rounds: int) -> Work[Fit]:
-    """`plain` with the residual and fine ripple added, if the samples call for them."""
+def richer_fit(plain: Fit, most_rounds: int, margin: float) -> Work[Fit]:
+    """`plain` with the residual and fine ripple added, if that gains `margin` nats."""
     model = plain.model.with_detail(Detail.RICH)
     places = np.concatenate([model.indices(group.name) for group in plain.model.groups])
     values = np.zeros(model.size)
@@ -64,9 +63,9 @@ def richer_fit(plain: Fit, most_rounds: int) -> Work[Fit]:
     rich.legacy = plain.legacy.widened(places, model.size)
     yield 0.5
     to_beat = yield from improbability(plain)
-    for rounds, margin in ((4, -_RICHER_MARGIN), (most_rounds - 4, _RICHER_MARGIN)):
+    for rounds, gain in ((4, margin - 4), (most_rounds - 4, margin)):
         yield from settle(rich, rounds, tolerance=0.5)
-        if not (yield from improbability(rich)) < to_beat - margin:
+        if not (yield from improbability(rich)) < to_beat - gain:
             return plain
     # The summary was made without the new terms, and would hold the old ones where they were.
     rich.recent = rich.recent.faded(0.01)

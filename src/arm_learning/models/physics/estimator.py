@@ -58,7 +58,7 @@ class Estimator:
         seen = self.schedule.seen
         if seen < 12 and not self.schedule.established:
             return 4
-        return min(max(1, seen // 8, (seen - 24) // 4), _LARGEST_BLOCK)
+        return min(max(1, seen // 8, (seen - 20) // 5), _LARGEST_BLOCK)
 
     def update(self, rows: Rows, surprised: bool = False) -> Work[None]:
         """Learn a few rows. `surprised` says that the fit missed several of them in a row."""
@@ -111,7 +111,7 @@ class Estimator:
         if self._may_enrich(self.fit) and len(self.fit.rows) >= 30:
             pattern = yield from enriching.pattern_in_misses(self.fit)
             if pattern > 0.8 or len(self.limits) > 2:
-                self.fit = yield from enriching.richer_fit(self.fit, 20)
+                self.fit = yield from enriching.richer_fit(self.fit, 20, margin=1)
         for _ in range(6 if self._may_jitter(self.fit) else 0):
             if not (yield from rejitter(self.fit)):
                 break
@@ -166,8 +166,10 @@ class Estimator:
                 (yield from enriching.pattern_in_misses(fit)) if self._may_enrich(fit) else 0.0
             )
             plan.next_richer = plan.after(0.4 if pattern > 1 else 1.0)
-            if pattern > 3:
-                self.fit = fit = yield from enriching.richer_fit(fit, 8)
+            if (
+                pattern > 2.7
+            ):  # A stream must gain more than a table, since all later steps are slower.
+                self.fit = fit = yield from enriching.richer_fit(fit, 8, margin=4)
             for _ in range(3 if self._may_jitter(fit) else 0):
                 if not (yield from rejitter(fit)):
                     break

@@ -17,7 +17,8 @@ def factors(jitter: Array, slopes: Array, dims: int) -> Array:
     """Cholesky factors (poses, dims, dims) of the covariances, in units of the noise."""
     moves = (jitter[:, None] * slopes[: len(jitter)]).reshape(len(jitter), -1, dims)
     moves = np.clip(np.nan_to_num(moves), -1e3, 1e3)  # a wild trial step must not break this
-    return np.linalg.cholesky(np.eye(dims) + moves.transpose(1, 2, 0) @ moves.transpose(1, 0, 2))
+    covariances = np.eye(dims) + moves.transpose(1, 2, 0) @ moves.transpose(1, 0, 2)
+    return np.linalg.cholesky(covariances).astype(float, copy=False)
 
 
 def whiten(lower: Array, vectors: Array) -> None:

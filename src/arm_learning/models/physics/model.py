@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from arm_learning.models.learner import Array, State
 from arm_learning.models.options import ModelOptions
@@ -83,7 +84,7 @@ class Model:
         """The values of the wear, the geometry, the camera and the residual."""
         return [values[part] for part in self.parts]
 
-    def indices(self, name: str) -> Array:
+    def indices(self, name: str) -> NDArray[np.intp]:
         """Where a group's values are."""
         return np.flatnonzero(self.group_of == [group.name for group in self.groups].index(name))
 

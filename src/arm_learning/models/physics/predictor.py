@@ -67,7 +67,9 @@ class Predictor(Learner):
             return super().uncertainty(angles)
         parts = np.array_split(angles, math.ceil(len(angles) / _POSES_AT_ONCE))
         variances = np.concatenate([self.fitted.variances(part) for part in parts])
-        return self.fitted.model.scale * np.sqrt(variances)
+        # The covariance takes the learned noise and priors as exact, and is this much too narrow.
+        widening = 1.05 + 3 / (self.fitted.weights.sum() + self.fitted.legacy.samples + 3)
+        return widening * self.fitted.model.scale * np.sqrt(variances)
 
     def skeleton(self, angles: Vector) -> Array | None:
         if self.fitted is None:

@@ -143,7 +143,7 @@ def sag_slope(lever: Any, give: complex, move: Any) -> Any:
     return 1j * (move * (lever * give).real + lever * (move * give).real)
 
 
-def _solve(rates: Array, angles: Array, seen: Complex) -> tuple[Complex, Array]:
+def _solve(rates: Array, angles: Array, seen: Complex) -> tuple[Any, Array]:
     """Base and links (linkages, 3) by reweighted least squares, and each linkage's misfit."""
     design = np.ones((len(rates), 3, len(angles)), dtype=complex)
     design[:, 1:] = np.exp(1j * (rates @ angles.T))

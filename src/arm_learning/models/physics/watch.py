@@ -151,6 +151,8 @@ def _runs_since_onset(fit: Fit, rows: Rows) -> list[Rows]:
     sizes = np.linalg.norm(misses, axis=1) / max(fit.noise, changes.LEAST_MISS)
     hits = np.flatnonzero(sizes < 3)
     onset = hits[-1] + 1 if len(hits) else 0
+    while onset < len(rows) - 1 and sizes[onset] < min(5, sizes[onset + 1] / 2):
+        onset += 1  # a chance miss, just before the real ones
     runs = [rows[onset:]] if len(rows) - onset >= 3 else []
     # A small change leaves some hits, and is not upset by an early row.
     if onset and len(rows) >= 8 and 2 < np.median(sizes) < 8:
