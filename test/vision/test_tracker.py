@@ -37,6 +37,8 @@ class Bench:
     """A tracker in front of a small scene."""
 
     def __init__(self, marker="colour", seed=0, **options):
+        if marker != "colour":
+            pytest.importorskip("cv2.aruco")
         options = {"colour": "red"} | options
         self.tracker = Tracker(TrackerSettings(marker=marker, **options))
         self.scene = MarkerScene(seed, 320, 240)
@@ -227,7 +229,7 @@ def test_the_picture_shows_all_three_marks():
 )
 def test_bad_settings_are_named(options, cause):
     with pytest.raises(InputError, match=cause):
-        Tracker(TrackerSettings(**options))
+        Bench(**options)
 
 
 def test_other_tools_names_for_dictionaries():
@@ -246,6 +248,7 @@ def test_bad_sources_are_named(tmp_path):
 
 
 def test_real_photos(shared_data, monkeypatch):
+    pytest.importorskip("cv2.aruco")
     monkeypatch.syspath_prepend(Path(__file__).parents[2])
     table = importlib.import_module("benchmarks.tracker").photo_table(shared_data / "marker_photos")
     (_, _, arucos, _), (_, _, apriltags, _) = table.rows

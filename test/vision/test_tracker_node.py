@@ -77,6 +77,7 @@ def test_it_follows_explains_its_silences_and_recovers(ros):
     assert (hands[0].header.stamp.nanosec, hands[0].header.frame_id) == (123, "lens")
     ros.call(SetBool, "tracker/enable", data=False)
     says("switched off")
+    ros.spin(0.5)
     hands.clear()
     ros.spin(0.3)
     assert not hands
@@ -112,6 +113,7 @@ def test_a_picking_click_never_moves_the_arm_but_later_ones_do(ros):
 
 
 def test_a_compressed_best_effort_camera_and_the_annotated_image(ros):
+    pytest.importorskip("cv2.aruco")
     pictures = ros.record(Image, "tracker/image", 2)
     ros.start("tracker_node", marker="apriltag", marker_id=3, image_topic="jpegs")
     frame = SCENE.photograph(draw_tag(SCENE.table(), *HAND, 50, "36h11", 3))
@@ -140,7 +142,7 @@ def test_a_compressed_best_effort_camera_and_the_annotated_image(ros):
 
 def test_a_video_is_played_at_its_own_pace_and_ends(ros, tmp_path):
     path = str(tmp_path / "take 1.avi")
-    video = cv2.VideoWriter(path, cv2.VideoWriter_fourcc(*"MJPG"), 10, (320, 240))
+    video = cv2.VideoWriter(path, cv2.VideoWriter_fourcc(*"MJPG"), 6, (320, 240))
     for step in range(50):
         video.write(draw_disc(SCENE.table(), 40 + 4 * step, 100)[..., ::-1].copy())
     video.release()
@@ -148,7 +150,7 @@ def test_a_video_is_played_at_its_own_pace_and_ends(ros, tmp_path):
     tracker = ros.start("tracker_node", colour="red", source=path)
     says("has ended")
     seconds = [hand.header.stamp.sec + hand.header.stamp.nanosec * 1e-9 for hand in hands]
-    assert np.polyfit(seconds, [hand.point.x for hand in hands], 1)[0] == pytest.approx(40, rel=0.3)
+    assert np.polyfit(seconds, [hand.point.x for hand in hands], 1)[0] == pytest.approx(24, rel=0.3)
     assert math.dist(xy(hands[-1]), (236, 100)) < 0.5
     assert tracker.stop() == 0
 

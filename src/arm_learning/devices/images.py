@@ -103,6 +103,7 @@ def decode_compressed(data: Any) -> Frame:
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our limit is lower
             picture = Image.open(io.BytesIO(data), formats=("JPEG", "PNG"))
         check_size(*picture.size)
+        picture.load()  # older NumPy would swallow its errors
         if picture.mode.startswith("I"):  # 16-bit grey
             return (np.asarray(picture) >> 8).astype(np.uint8)
         return np.asarray(picture if picture.mode in ("L", "RGB") else picture.convert("RGB"))
