@@ -58,8 +58,10 @@ class Elasticity:
         other.branch = branch
         return other
 
-    def pack(self, gravity: Array, load: Array, compliances: Array) -> Array:
-        parts = (gravity, self.nominal_moments, load, compliances)
+    def pack(
+        self, gravity: Array, load: Array, compliances: Array, moments: Array | None = None
+    ) -> Array:
+        parts = (gravity, self.nominal_moments if moments is None else moments, load, compliances)
         return np.concatenate([part.ravel() for part in parts])
 
     def split(self, values: Array) -> tuple[Array, Array, Array, Array]:

@@ -121,7 +121,7 @@ def _weigh(
     plain, plain_misfit = (structure, np.empty(0)), math.inf
     if arm:
         weights = yield from guess_weights(arm, found, reach)
-        plain = structure, arm.pack(weights.gravity, weights.load, weights.compliances)
+        plain = structure, weights.values
         plain_misfit = rms(weights.misses)
     idle = judge(found).weak & problem.shafts.any(axis=0)
     if not idle.any() or problem.poses < _FEWEST_FOR_A_LOAD:
@@ -134,7 +134,6 @@ def _weigh(
         return plain
     weights = yield from guess_weights(arm, found, reach)
     branch, laden = yield from guess_load(arm, weights, found, reach)
-    if rms(laden.misses) > 0.9 * min(rms(weights.misses), plain_misfit):
+    if rms(laden.misses) > 0.85 * min(rms(weights.misses), plain_misfit):
         return plain
-    values = arm.pack(laden.gravity, laden.load, laden.compliances)
-    return loaded._replace(branch=branch), values
+    return loaded._replace(branch=branch), laden.values

@@ -16,16 +16,18 @@ from arm_learning.models.physics.chain.twist_fit import Found, Kind, TwistProble
 from arm_learning.models.physics.geometry import Work
 
 _LEAST_NOISE = 1e-5
-_POSES_AT_A_TIME = 50
-_ALTERNATIONS = 2  # between the load and the compliances
+_POSES_AT_A_TIME = 40
+_BRANCHES_TRIED = 4
 _MOST_RIPPLES = 8
 _RIPPLE_ODDS = 4.0  # their logarithm
 
 
+#: For some rows: slopes (..., poses, 3), and what is predicted when their factors are zero.
+_Features = Callable[[slice], tuple[Array, Array | float]]
+
+
 class Weights(NamedTuple):
-    gravity: Array
-    load: Array
-    compliances: Array
+    values: Array  # of an `Elasticity`
     misses: Array  # what is left to explain
 
 
@@ -54,13 +56,9 @@ def guess_weights(arm: Elasticity, found: Found, reach: float) -> Work[Weights]:
     no_load, rigid = np.zeros((len(arm.loads), 6)), np.zeros((arm.frames, 6, 3))
     shafts = found.problem.shafts
 
-    def by_compliances(gravity: Array, rows: slice) -> Array:
-        return Bending(arm, arm.pack(gravity, no_load, rigid), shafts[rows]).by_compliances()
-
-    def by_even_bending(rows: slice) -> Array:
-        return np.array(
-            [np.einsum("faand->fnd", by_compliances(g, rows)[:, :3]) for g in np.eye(3)]
-        )
+    def by_even_bending(rows: slice) -> tuple[Array, float]:
+        each = [Bending(arm, arm.pack(g, no_load, rigid), shafts[rows]) for g in np.eye(3)]
+        return np.array([np.einsum("faand->fnd", b.by_compliances()[:, :3]) for b in each]), 0.0
 
     # Bending that is alike about every axis is linear in compliance times gravity.
     products, misses = yield from _regress(found, reach, by_even_bending, 4 * arm.spread)
@@ -68,53 +66,63 @@ def guess_weights(arm: Elasticity, found: Found, reach: float) -> Work[Weights]:
     first_axis = arm.twists[0, :3] if arm.twists[0, :3].any() else gravity
     if rms(misses) > 0.95 * rms(found.problem.misses(found.fit.values)) / reach:
         gravity = first_axis / np.linalg.norm(first_axis)  # as most arms stand
-    return (yield from _compliances(arm, gravity, no_load, found, reach))
+    return (yield from _refine(arm, arm.pack(gravity, no_load, rigid), found, reach, 1))
 
 
 def guess_load(
     arm: Elasticity, weights: Weights, found: Found, reach: float
 ) -> Work[tuple[int, Weights]]:
     """The frame from which the loads hang, and `weights` with them."""
-    frames = range(np.count_nonzero(arm.carrying < arm.loads[-1]) + 1)
-    hung = [arm.hung_from(frame) for frame in frames]
-    costs = []
-    for each in hung:  # The first joints of a branch move the most mass.
-        problem = _load_problem(each, weights, found.problem, arm.loads[:3])
-        costs.append((yield from grow(problem, weights.load[:3])).fit.cost)
+    weights = yield from _refine(arm, weights.values, found, reach, 2)
+    gravity, moments, no_load, compliances = arm.split(weights.values)
+    shafts, spans = found.problem.shafts, found.problem.spans
+    bending = Bending(arm, weights.values, shafts)
+    effects = bending.by_moments(bending.by_torques()) @ bending.rotations
+    size = float(np.sqrt((effects**2).mean())) + 1e-12
+    yield 3.0
+
+    def hang(branch: int, loads: Array) -> Work[Found]:
+        kinds, seen = np.full(len(loads), Kind.UNKNOWN), weights.misses / size
+        problem = _LoadProblem(shafts[:, loads], spans[loads], seen, kinds, effects[branch] / size)
+        return (yield from grow(problem, no_load[: len(loads)]))
+
+    # Joints are listed branch by branch, so one in mid-list starts where it is listed.
+    listed_at = int(np.count_nonzero(arm.carrying < arm.loads[0]))
+    branches = [listed_at]
+    if listed_at == len(arm.carrying) or (arm.carrying > arm.loads[0]).sum() < len(arm.loads) / 2:
+        costs = []
+        for branch in range(arm.frames):  # The first joints of a branch move the most mass.
+            costs.append((yield from hang(branch, arm.loads[:3])).fit.cost)
+        branches = np.argsort(costs)[:_BRANCHES_TRIED].tolist()
     rivals = []
-    for branch in np.argsort(costs)[:3].tolist():
-        better = weights
-        for _ in range(_ALTERNATIONS):
-            problem = _load_problem(hung[branch], better, found.problem, arm.loads)
-            load = yield from settle_kinds((yield from grow(problem, weights.load)))
-            twists = exact_twists(load.twists, load.problem.kinds)
-            better = yield from _compliances(hung[branch], weights.gravity, twists, found, reach)
-        rivals.append((branch, better))
+    for branch in branches:
+        load = yield from settle_kinds((yield from hang(branch, arm.loads)))
+        values = arm.pack(
+            gravity, exact_twists(load.twists, load.problem.kinds), compliances, moments
+        )
+        rivals.append(
+            (branch, (yield from _refine(arm.hung_from(branch), values, found, reach, 3)))
+        )
     return min(rivals, key=lambda rival: rms(rival[1].misses))
 
 
-def _load_problem(
-    arm: Elasticity, weights: Weights, problem: TwistProblem, loads: Array
-) -> _LoadProblem:
-    values = arm.pack(weights.gravity, weights.load, weights.compliances)
-    bending = Bending(arm, values, problem.shafts)
-    effects = (bending.by_moments(bending.by_torques()) @ bending.rotations)[arm.branch]
-    moments = space.points(weights.load, problem.shafts[:, arm.loads])
-    size = float(np.sqrt((effects**2).mean())) + 1e-12
-    seen = (weights.misses + space.times(effects, moments)) / size
-    kinds = np.full(len(loads), Kind.UNKNOWN)
-    return _LoadProblem(problem.shafts[:, loads], problem.spans[loads], seen, kinds, effects / size)
-
-
-def _compliances(
-    arm: Elasticity, gravity: Array, load: Array, found: Found, reach: float
+def _refine(
+    arm: Elasticity, values: Array, found: Found, reach: float, rounds: int
 ) -> Work[Weights]:
-    values = arm.pack(gravity, load, np.zeros((arm.frames, 6, 3)))
+    """Gauss-Newton steps on all the values. From a rigid arm, the first finds the compliances."""
+    gravity, _, load, compliances = arm.split(values)
+    centre = arm.pack(gravity, load, 0 * compliances)
+    spreads = np.concatenate([np.full(group.size, group.spread) for group in arm.groups])
 
-    def features(rows: slice) -> Array:
-        return Bending(arm, values, found.problem.shafts[rows]).by_compliances()
+    def linearise(rows: slice) -> tuple[Array, Array]:
+        bending = Bending(arm, values, found.problem.shafts[rows])
+        slopes = bending.derivatives()[0]
+        return slopes, bending.shifts + np.tensordot(centre - values, slopes, 1)
 
-    return Weights(gravity, load, *(yield from _regress(found, reach, features, arm.spread)))
+    for _ in range(rounds):
+        step, misses = yield from _regress(found, reach, linearise, spreads)
+        values = centre + step
+    return Weights(values, misses)
 
 
 def guess_ripples(found: Found, reach: float) -> Work[tuple[Array, Array]]:
@@ -125,10 +133,10 @@ def guess_ripples(found: Found, reach: float) -> Work[tuple[Array, Array]]:
     misses = problem.misses(found.fit.values) / reach
     ripples, amplitudes = np.empty((0, 2)), np.empty(0)
 
-    def features(rows: slice) -> Array:
+    def features(rows: slice) -> tuple[Array, float]:
         own = ripples[:, 0].astype(int)
         phases = ripples[:, 1:] * shafts[rows, own].T
-        return np.array([np.cos(phases), np.sin(phases)])[..., None] * by_shafts[own, rows]
+        return np.array([np.cos(phases), np.sin(phases)])[..., None] * by_shafts[own, rows], 0.0
 
     while len(geared) and len(ripples) < min(_MOST_RIPPLES, problem.poses / 8 - len(geared) / 2):
         scaled = misses / max(rms(misses), _LEAST_NOISE)
@@ -149,9 +157,9 @@ def guess_ripples(found: Found, reach: float) -> Work[tuple[Array, Array]]:
 
 
 def _regress(
-    found: Found, reach: float, features: Callable[[slice], Array], spread: float
+    found: Found, reach: float, features: _Features, spread: Array | float
 ) -> Work[tuple[Array, Array]]:
-    """Explain a fit's misses by `features` (..., poses, 3), while its own values may move too."""
+    """Explain a fit's misses by `features`, while its own values may move too."""
     problem, values = found.problem, found.fit.values
     misses = problem.misses(values) / reach
     noise = found.fit.misfit / reach
@@ -160,7 +168,9 @@ def _regress(
     for first in range(0, problem.poses, _POSES_AT_A_TIME):
         rows = slice(first, first + _POSES_AT_A_TIME)
         own = problem.slopes(values, rows).reshape(len(values), -1) / reach
-        blocks.append(np.vstack([own, features(rows).reshape(-1, own.shape[1])]))
+        slopes, predicted = features(rows)
+        misses[rows] -= predicted
+        blocks.append(np.vstack([own, slopes.reshape(-1, own.shape[1])]))
         yield 2.0
     design = np.hstack(blocks)
     spreads = np.append(problem.spreads, np.full(len(design) - len(values), spread))
