@@ -45,7 +45,7 @@ class Elasticity:
         shares = np.linspace(1, 0.1, len(self.carrying))[:, None]  # of the mass, beyond each link
         self.nominal_moments = np.diff(pivots, axis=0) * shares
         self.slides = self.twists[:, 3:] * shares * ~turning[:, None]
-        groups = [Group("gravity", 3, 0.2), Group("masses", self.nominal_moments.size, 0.07)]
+        groups = [Group("gravity", 3, 0.2), Group("masses", self.nominal_moments.size, 0.12)]
         if len(self.loads):
             groups.append(Group("load", 6 * len(self.loads), 0.2))
         groups += [

@@ -36,14 +36,14 @@ def find_twists(problem: TwistProblem) -> Work[Found]:
         patience = _PATIENCE if best.fit.misfit > _CLOSE else 4 if verdict.odd.any() else 0
         if fruitless >= patience:
             break
-        found = yield from (_escape(best, attempt, draw) if attempt != 1 else grow(problem, zeros))
+        found = yield from (escape(best, attempt, draw) if attempt != 1 else grow(problem, zeros))
         gain = best.fit.cost - found.fit.cost
         fruitless = 0 if gain > _CLEAR_GAIN + 0.3 * problem.poses else fruitless + 1
         best = found if gain > 0 else best
     return best
 
 
-def _escape(stuck: Found, attempt: int, draw: np.random.Generator) -> Work[Found]:
+def escape(stuck: Found, attempt: int, draw: np.random.Generator) -> Work[Found]:
     """One try at leaving a false minimum, in which a joint that turns far is averaged away."""
     problem = stuck.problem
     gains = np.linalg.norm(stuck.twists[:, : problem.turns], axis=1)
@@ -58,9 +58,7 @@ def _escape(stuck: Found, attempt: int, draw: np.random.Generator) -> Work[Found
         afresh = attempt % 4 == 1
         emphasis = draw.exponential(size=len(gains)) ** 3 * (afresh | doubted)
         rows = np.argsort(problem.shafts**2 @ emphasis)[: problem.poses // 2 + 1]
-        easier = dataclasses.replace(
-            problem, shafts=problem.shafts[rows], hands=problem.hands[rows]
-        )
+        easier = problem.on(rows)
         twists *= not afresh
     if easier is not problem:
         like = yield from easier.solve(twists, stuck, 15)

@@ -3,7 +3,7 @@
 import dataclasses
 from enum import IntEnum
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,6 +81,13 @@ class TwistProblem(Problem):
         end = len(self.spans) * self.kernel.WIDTH
         twists = values[:end].reshape(-1, self.kernel.WIDTH)
         return twists, values[end : end + self.dims], values[end + self.dims :]
+
+    def on(self, rows: Array) -> "TwistProblem":
+        """The same problem for some of the poses."""
+        return dataclasses.replace(self, **self._picked(rows))
+
+    def _picked(self, rows: Array) -> dict[str, Any]:
+        return {"shafts": self.shafts[rows], "hands": self.hands[rows]}
 
     def solve(
         self, twists: Array, like: Found | None, rounds: int, damping: float = 0.1

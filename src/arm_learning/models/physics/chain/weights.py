@@ -10,7 +10,7 @@ from arm_learning.models.learner import Array
 from arm_learning.models.physics.chain import space
 from arm_learning.models.physics.chain.elasticity import Bending, Elasticity
 from arm_learning.models.physics.chain.gears import strongest_ripple
-from arm_learning.models.physics.chain.search import grow, settle_kinds
+from arm_learning.models.physics.chain.search import escape, grow, settle_kinds
 from arm_learning.models.physics.chain.structure import exact_twists
 from arm_learning.models.physics.chain.twist_fit import Found, Kind, TwistProblem
 from arm_learning.models.physics.geometry import Work
@@ -18,6 +18,7 @@ from arm_learning.models.physics.geometry import Work
 _LEAST_NOISE = 1e-5
 _POSES_AT_A_TIME = 40
 _BRANCHES_TRIED = 4
+_ESCAPES = 8
 _MOST_RIPPLES = 8
 _RIPPLE_ODDS = 4.0  # their logarithm
 
@@ -36,6 +37,9 @@ class _LoadProblem(TwistProblem):
     """The tip of the chain is a load's moment, seen only through the bending that it causes."""
 
     effects: Array  # (poses, 3, 3)
+
+    def on(self, rows: Array) -> "_LoadProblem":
+        return dataclasses.replace(self, **self._picked(rows), effects=self.effects[rows])
 
     def misses(self, values: Array) -> Array:
         twists, home, _ = self.split(values)
@@ -74,36 +78,47 @@ def guess_load(
 ) -> Work[tuple[int, Weights]]:
     """The frame from which the loads hang, and `weights` with them."""
     weights = yield from _refine(arm, weights.values, found, reach, 2)
-    gravity, moments, no_load, compliances = arm.split(weights.values)
-    shafts, spans = found.problem.shafts, found.problem.spans
-    bending = Bending(arm, weights.values, shafts)
-    effects = bending.by_moments(bending.by_torques()) @ bending.rotations
-    size = float(np.sqrt((effects**2).mean())) + 1e-12
-    yield 3.0
-
-    def hang(branch: int, loads: Array) -> Work[Found]:
-        kinds, seen = np.full(len(loads), Kind.UNKNOWN), weights.misses / size
-        problem = _LoadProblem(shafts[:, loads], spans[loads], seen, kinds, effects[branch] / size)
-        return (yield from grow(problem, no_load[: len(loads)]))
-
     # Joints are listed branch by branch, so one in mid-list starts where it is listed.
-    listed_at = int(np.count_nonzero(arm.carrying < arm.loads[0]))
-    branches = [listed_at]
-    if listed_at == len(arm.carrying) or (arm.carrying > arm.loads[0]).sum() < len(arm.loads) / 2:
-        costs = []
+    branches = [int(np.count_nonzero(arm.carrying < arm.loads[0]))]
+    if np.count_nonzero(arm.carrying > arm.loads[0]) < len(arm.loads) / 2:
+        left = []
         for branch in range(arm.frames):  # The first joints of a branch move the most mass.
-            costs.append((yield from hang(branch, arm.loads[:3])).fit.cost)
-        branches = np.argsort(costs)[:_BRANCHES_TRIED].tolist()
+            problem = _load_problem(arm.hung_from(branch), weights, found.problem, arm.loads[:3])
+            load = yield from grow(problem, np.zeros((len(problem.spans), 6)))
+            left.append(rms(problem.misses(load.fit.values)) / (rms(problem.hands) or 1.0))
+        branches = np.argsort(left)[:_BRANCHES_TRIED].tolist()
     rivals = []
     for branch in branches:
-        load = yield from settle_kinds((yield from hang(branch, arm.loads)))
-        values = arm.pack(
-            gravity, exact_twists(load.twists, load.problem.kinds), compliances, moments
-        )
-        rivals.append(
-            (branch, (yield from _refine(arm.hung_from(branch), values, found, reach, 3)))
-        )
-    return min(rivals, key=lambda rival: rms(rival[1].misses))
+        rivals.append((branch, (yield from _hang(arm.hung_from(branch), weights, found, reach, 0))))
+    branch, weights = min(rivals, key=lambda rival: rms(rival[1].misses))
+    return branch, (yield from _hang(arm.hung_from(branch), weights, found, reach, _ESCAPES))
+
+
+def _hang(
+    arm: Elasticity, weights: Weights, found: Found, reach: float, escapes: int
+) -> Work[Weights]:
+    """Search for the load's twists under the present compliances, then refine everything."""
+    gravity, moments, twists, compliances = arm.split(weights.values)
+    problem = _load_problem(arm, weights, found.problem, arm.loads)
+    load = yield from (problem.solve(twists, None, 20) if twists.any() else grow(problem, twists))
+    draw = np.random.default_rng(problem.poses)
+    for attempt in range(escapes):
+        load = min(load, (yield from escape(load, attempt, draw)), key=lambda each: each.fit.cost)
+    load = yield from settle_kinds(load)
+    values = arm.pack(gravity, exact_twists(load.twists, load.problem.kinds), compliances, moments)
+    return (yield from _refine(arm, values, found, reach, 2))
+
+
+def _load_problem(
+    arm: Elasticity, weights: Weights, problem: TwistProblem, loads: Array
+) -> _LoadProblem:
+    bending = Bending(arm, weights.values, problem.shafts)
+    effects = (bending.by_moments(bending.by_torques()) @ bending.rotations)[arm.branch]
+    moments = space.points(arm.split(weights.values)[2], problem.shafts[:, arm.loads])
+    size = float(np.sqrt((effects**2).mean())) + 1e-12
+    seen = (weights.misses + space.times(effects, moments)) / size
+    kinds = np.full(len(loads), Kind.UNKNOWN)
+    return _LoadProblem(problem.shafts[:, loads], problem.spans[loads], seen, kinds, effects / size)
 
 
 def _refine(
