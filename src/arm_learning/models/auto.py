@@ -225,6 +225,8 @@ class AutoLearner(Predictor):
 
     def _publish(self) -> None:
         fit, self._block = self._estimator.fit, self._estimator.block
+        schedule = self._estimator.schedule
+        self._suspicion.is_hasty = not schedule.established and schedule.seen > 12
         if fit is None or (self.fitted and self.fitted.values is fit.values):
             return
         if not math.isfinite(fit.values.sum() + fit.root.sum() + fit.scatter):

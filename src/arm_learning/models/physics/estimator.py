@@ -83,7 +83,7 @@ class Estimator:
         fit.remember(rows)
         plan.next_refit = plan.after(0.05 if len(fit.rows) < 60 else 1.0 if full else 0.5)
         yield from settle(fit, 5, tolerance=2)
-        refusing = surprised and fit.weights[-4:].mean() < 0.5 and plan.seen >= plan.next_loosening
+        refusing = fit.weights[-3:].mean() < 0.3 and plan.seen >= plan.next_loosening
         if refusing:
             plan.next_loosening = plan.after(0.08)
             plan.next_richer = min(plan.next_richer, max(plan.seen, 100))
@@ -132,7 +132,7 @@ class Estimator:
         self.fit, self.schedule = fit, Schedule(seen=len(fit.rows), established=established)
 
     def _start_afresh(self, rows: Rows) -> Work[None]:
-        self.schedule.next_start = self.schedule.after(3.0 if self.schedule.established else 0.5)
+        self.schedule.next_start = self.schedule.after(4.0 if self.schedule.established else 0.7)
         held, detail = self.fit, min(self.most_detail, Detail.WORN)
         lag = self.fit.prior.centre[0] if self.fit else self.first_lag
         if self.fit and self.fit.recent.samples:  # A rival could not be given those samples.
@@ -150,7 +150,7 @@ class Estimator:
 
     def _loosen(self, fit: Fit) -> Work[None]:
         """The newest rows are all refused: see whether a less certain fit can take them in."""
-        squares = yield from fit.squared_misses(fit.values, fit.rows[-4:])
+        squares = yield from fit.squared_misses(fit.values, fit.rows[-3:])
         loose = fit.copy()
         loose.noise, loose.solved = max(fit.noise, float(np.median(squares)) ** 0.5 / 2), False
         yield from settle(loose, 10)

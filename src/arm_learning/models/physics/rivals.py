@@ -22,9 +22,10 @@ def best_fit(
     """The most probable of the fit `held`, which is of the same rows, and of fresh starts."""
     spans, angles, hands = for_starting(limits, options, rows, lag)
     starts = yield from geometry_class(limits, options).starts(limits, options, angles, hands)
-    if _along_a_line(angles):  # Any linkage fits one stroke, so their contest would be wasted.
+    refusing = bool(held and held.weights[-3:].mean() < 0.5)
+    if not refusing and _along_a_line(angles):  # Any linkage fits one stroke: save the contest.
         starts = starts[:1]
-    if held and held.weights[-8:].mean() < 0.4 and len(rows) >= 16:
+    if held and held.weights[-12:].mean() < 0.3 and len(rows) >= 24:
         newest = slice(len(rows) // 2, None)  # the arm may have changed before it was known
         geometry = geometry_class(limits, options)
         starts += (yield from geometry.starts(limits, options, angles[newest], hands[newest]))[:1]

@@ -13,6 +13,7 @@ Row = list[float]
 _ALLOWANCE = 2.5
 _CAP = 7.5  # so that no one wild detection counts for much
 _AROUSED = 16.0  # four clear misses in a row
+_HASTY = 9.7
 _STRIDE = 4
 _MOST_SUSPECTS = 16
 
@@ -25,6 +26,8 @@ class Suspicion:
 
     def __init__(self, score: Callable[[Row], float]) -> None:
         self._score = score
+        #: A young model has no change to be sure of, and had better learn from its misses at once.
+        self.is_hasty = False
         self.clear()
 
     def clear(self) -> None:
@@ -35,13 +38,13 @@ class Suspicion:
 
     @property
     def aroused(self) -> bool:
-        return self._level > _AROUSED and bool(self._suspects)
+        return self._level > (_HASTY if self.is_hasty else _AROUSED) and bool(self._suspects)
 
     def add(self, row: Row) -> bool:
         """Take a sample. True if the misses are now worth an inquiry."""
         rows = self._unscored
         rows.append(row)
-        if not self._level and len(rows) < _STRIDE:
+        if not self._level and len(rows) < _STRIDE and not self.is_hasty:
             return False
         self._unscored, last = [], self._score(row)
         if not self._level and last < _ALLOWANCE:

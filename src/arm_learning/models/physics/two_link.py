@@ -14,6 +14,7 @@ from arm_learning.models.physics.geometry import Geometry, Group, Start, Work
 
 _MOST_ROWS = 48
 _ORDINARY_MISFIT = 0.06  # what a tilted camera and gains within 10% leave, in reaches
+_LEAST_MISFIT = 0.02  # of the samples' extent: a closer fit than this is no better a sign
 _GEAR_RATIOS = (0.5, 0.67, 0.82, 1.0, 1.22, 1.5, 2.0)
 # Each link's heading for each joint's angle.
 _SERIAL = ((1.0, 0.0), (1.0, 1.0))
@@ -62,7 +63,7 @@ class TwoLink(Geometry):
         seen /= np.maximum(np.abs(seen) / 20, 1)
         rates = _DIRECT if len(rows) >= 8 else _DIRECT[:4]
         terms, misfits = _solve(rates, angles, seen)
-        ranks = misfits * _HANDICAPS[: len(rates)]
+        ranks = np.hypot(misfits, _LEAST_MISFIT) * _HANDICAPS[: len(rates)]
         yield 0.3
         best = np.argmin(ranks)
         if len(rows) >= 12 and misfits[best] > _ORDINARY_MISFIT * np.abs(terms[best, 1:]).sum():
@@ -72,10 +73,10 @@ class TwoLink(Geometry):
                 keep = [np.argmin(more_misfits)]
                 rates, terms = np.r_[rates, geared[keep]], np.r_[terms, more_terms[keep]]
                 misfits = np.r_[misfits, more_misfits[keep]]
-                ranks = np.r_[ranks, 2 * more_misfits[keep]]
+                ranks = np.r_[ranks, 2 * np.hypot(more_misfits[keep], _LEAST_MISFIT)]
                 yield 2.0
         starts = []
-        for index in np.argsort(ranks)[:3]:
+        for index in np.argsort(ranks)[:4]:
             base, upper, fore = terms[index].tolist()
             reach = abs(upper) + abs(fore)
             if ranks[index] <= 1.7 * ranks.min() and reach > 0:
@@ -101,16 +102,18 @@ class TwoLink(Geometry):
     def linearise(self, values: Array, angles: Array) -> tuple[Array, Array, Array]:
         fore, shoulder_sag, elbow_sag = values.view(complex).tolist()
         turns = np.exp(1j * (self.rates @ angles.T))
-        upper_arm, forearm = self.upper * turns[0], fore * turns[1]
-        rigid = upper_arm + forearm
-        slopes = np.empty((8, len(angles)), dtype=complex)
         # By the two headings and the forearm's two values, first as if there were no sag.
-        moves = np.array([1j * upper_arm, 1j * forearm, turns[1], 1j * turns[1]])
-        slopes[:4] = moves + sag_slope(rigid, shoulder_sag, moves)
-        slopes[1:4] += sag_slope(forearm, elbow_sag, moves[1:])
-        for row, lever in ((4, rigid), (6, forearm)):
-            slopes[row : row + 2] = 1j * lever * as_pairs(lever).T
-        points = rigid + sag(rigid, shoulder_sag) + sag(forearm, elbow_sag)
+        slopes = np.empty((8, len(angles)), dtype=complex)
+        links = np.array([[1j * self.upper, 0], [0, 1j * fore], [0, 1], [0, 1j]])
+        moves = links @ turns
+        levers = np.array([[self.upper, fore], [0, fore]]) @ turns  # the whole arm, and the forearm
+        gives = np.array([[shoulder_sag], [elbow_sag]]).conjugate()
+        sideways, droops = 1j * levers, (levers * gives).real
+        slopes[:4] = moves * (1 + 1j * droops[0]) + sideways[0] * (moves * gives[0]).real
+        slopes[1:4] += moves[1:] * (1j * droops[1]) + sideways[1] * (moves[1:] * gives[1]).real
+        slopes[4::2], slopes[5::2] = sideways * levers.real, sideways * levers.imag
+        sagged = sideways * droops
+        points = levers[0] + sagged[0] + sagged[1]
         return as_pairs(points), as_pairs(slopes[2:]), as_pairs(self.rates.T @ slopes[:2])
 
     def skeleton(self, values: Array, angles: Array) -> Array:
@@ -137,12 +140,6 @@ def sag(lever: Any, give: complex) -> Any:
     return 1j * lever * (lever * give.conjugate()).real
 
 
-def sag_slope(lever: Any, give: complex, move: Any) -> Any:
-    """The derivative of `sag` along `move`."""
-    give = give.conjugate()
-    return 1j * (move * (lever * give).real + lever * (move * give).real)
-
-
 def _solve(rates: Array, angles: Array, seen: Complex) -> tuple[Any, Array]:
     """Base and links (linkages, 3) by reweighted least squares, and each linkage's misfit."""
     design = np.ones((len(rates), 3, len(angles)), dtype=complex)
@@ -150,7 +147,7 @@ def _solve(rates: Array, angles: Array, seen: Complex) -> tuple[Any, Array]:
     weights = np.ones((len(rates), 1, len(angles)))
     ridge = np.diag([0.0, 1e-5, 1e-5])  # a short arc cannot tell the links apart
     typical_rank = min((len(angles) + 3) // 2, len(angles) - 1)
-    for _ in range(4):
+    for _ in range(3 if len(angles) < 8 else 4):
         weighted = design.conj() * weights
         terms = np.linalg.solve(
             weighted @ design.transpose(0, 2, 1) + ridge, weighted @ seen[:, None]

@@ -114,7 +114,7 @@ class Watch:
     def _accept_noise(self, fit: Fit, rows: Rows) -> Work[None]:
         """Sum up the quieter samples, so that the noise is estimated from the new ones alone."""
         noisy = fit.copy()
-        noisy.recent = fit.recent.plus((yield from summary_of(fit, fit.rows, fit.weights)))
+        noisy.legacy = fit.legacy.plus((yield from summary_of(fit, fit.rows, fit.weights)))
         noisy.rows, noisy.weights, noisy.noise_freedom = rows, np.zeros(len(rows)), 0.0
         noisy.noise = float(np.median((yield from fit.squared_misses(fit.values, rows)))) ** 0.5
         noisy.solved = False
@@ -170,7 +170,7 @@ def _is_noisier(fit: Fit, rows: Rows) -> bool:
     """Whether the misses are modest, and unrelated to each other."""
     misses = fit.model.misses(fit.values, rows)
     sizes, steps = (np.linalg.norm(x, axis=1) for x in (misses, np.diff(misses, axis=0)))
-    return bool(2.2 * fit.scatter < np.median(sizes) < min(0.05, np.median(steps)))
+    return bool(3 * fit.scatter < np.median(sizes) < min(0.05, np.median(steps)))
 
 
 def _moves(fit: Fit) -> bool:
