@@ -69,6 +69,9 @@ def generate_launch_description():
     return LaunchDescription(
         [
             *arguments,
+            # These come first, so that if they are not installed nothing has been started.
+            node("rviz2", "rviz2", sim_time, arguments=rviz, only_if="rviz"),
+            node("robot_state_publisher", "robot_state_publisher", urdf, sim_time, only_if="rviz"),
             RegisterEventHandler(watch),
             server,
             window,
@@ -78,8 +81,6 @@ def generate_launch_description():
             node("arm_learning", "learner_node", config, method),
             node("arm_learning", "plot_curves", only_if="plot"),
             node("arm_learning", "view_node", only_if="view"),
-            node("robot_state_publisher", "robot_state_publisher", urdf, sim_time, only_if="rviz"),
-            node("rviz2", "rviz2", sim_time, arguments=rviz, only_if="rviz"),
         ]
     )
 

@@ -12,8 +12,17 @@ say() { echo "gazebo.sh: $*" >&2; }
 if command -v gz >/dev/null; then
     bin=$root/${VENV:-.venv}/bin
     [ -x "$bin/python" ] || { say "there is no $bin/python; run: make setup"; exit 2; }
-    if "$bin/python" -m arm_learning.sim.gazebo; then
-        PATH=$bin:$PATH exec "$@"
+    # Gazebo's Python bindings belong to the Python beside it, which a virtual environment hides.
+    links=$bin/../gazebo_bindings
+    rm -rf "$links" && mkdir "$links"
+    for module in gz google; do
+        folder=$("$(dirname "$(command -v gz)")/python3" -c \
+            "import $module; print(list($module.__path__)[0])" 2>/dev/null) &&
+            ln -s "$folder" "$links/$module"
+    done
+    with_bindings=${PYTHONPATH:+$PYTHONPATH:}$links
+    if PYTHONPATH=$with_bindings "$bin/python" -m arm_learning.ros.gazebo_stage; then
+        PYTHONPATH=$with_bindings PATH=$bin:$PATH exec "$@"
     fi
     say "the installed Gazebo will not do, so using the one from conda-forge"
 fi

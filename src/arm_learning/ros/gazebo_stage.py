@@ -1,6 +1,7 @@
 """Gazebo, its bridge and the tracker, for the demo."""
 
 import contextlib
+import importlib
 import json
 import os
 import sys
@@ -109,3 +110,13 @@ def _bridge_command(namespace: str) -> list[str]:
     topics = json.dumps(str(config_path("gazebo_bridge.yaml")), ensure_ascii=False)
     inside = "/" + namespace.strip("/")
     return [*program, "--ros-args", "-r", f"__ns:={inside}", "-p", f"config_file:={topics}"]
+
+
+if __name__ == "__main__":  # scripts/gazebo.sh asks whether this environment will do
+    try:
+        gazebo.find_gz()
+        bindings = () if gazebo.find_ros_gz_bridge() else gazebo.find_bindings()
+        for module in ("cv2", *bindings):
+            importlib.import_module(module)
+    except (InputError, ImportError) as error:
+        sys.exit(str(error))

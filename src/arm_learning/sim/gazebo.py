@@ -103,11 +103,3 @@ def fatal_problem(output: str) -> str | None:
             "which from conda-forge needs sqlite 3.50 or later"
         )
     return None
-
-
-if __name__ == "__main__":  # scripts/gazebo.sh asks whether this environment will do
-    try:
-        find_gz()
-        find_ros_gz_bridge()
-    except InputError as error:
-        raise SystemExit(str(error)) from None
