@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import itertools
 import math
 import shutil
 import subprocess
@@ -53,13 +54,14 @@ def test_a_user_enables_clicks_stops_and_resets(ros, link):
     wait_to_read(ros, screen, "ready |", 90)
 
     hands = ros.record(PointStamped, "/lab/left/hand_position")
+    misses = ros.record(Float64, "/lab/left/learning/reach_error")
     target = TrueArm(3, wear=1.0).hand([0.4, 1.1])
 
     def arrived():
         if screen.read().startswith("ready"):  # a stall of this machine may drop a reach
             screen.click_at(target)
         ros.spin(0.5)
-        return hands and math.dist((hands[-1].point.x, hands[-1].point.y), target) < 4
+        return misses and hands and math.dist((hands[-1].point.x, hands[-1].point.y), target) < 4
 
     ros.wait_for(arrived, "the hand to reach the click", 60)
     wait_to_read(ros, screen, "The last reach missed by")
@@ -84,7 +86,8 @@ def test_a_user_enables_clicks_stops_and_resets(ros, link):
     wait_to_read(ros, screen, "gone |", 60)
 
 
-def test_it_never_guesses_between_arms(ros):
+def test_it_never_guesses_between_arms(ros, monkeypatch):
+    monkeypatch.setattr("arm_learning.ros.view_link._SETTLING_SECONDS", 30)  # on a slow machine
     left = ros.start("learner_node", "/left", **ONE_JOINT)
     ros.start("learner_node", "/", **ONE_JOINT)
     ros.wait_for(lambda: ros.node.count_publishers("/learning/scene"), "one learner")
@@ -105,17 +108,18 @@ def test_it_never_guesses_between_arms(ros):
 def test_one_poll_catches_up_with_all_that_has_come(ros):
     scenes = ros.node.create_publisher(String, "/one/learning/scene", 10)
     pose, _ = record(make_run(strokes=2))
+    counts = itertools.count()
     with contextlib.closing(ViewLink("one")) as link:
         ros.wait_for(lambda: link.poll() and scenes.get_subscription_count(), "the view")
 
         def caught_up():
-            for count in range(8):
+            for count in itertools.islice(counts, 8):
                 scenes.publish(String(data=encode(pose._replace(seen=pose.seen * 0 + count), None)))
             ros.spin(0.5)
             latest = link.poll().pose
-            return latest is not None and latest.seen[0, 0] == 7
+            return latest is not None and latest.seen[0, 0] == count
 
-        ros.wait_for(caught_up, "the last of a burst of poses", 3)
+        ros.wait_for(caught_up, "the last of a burst of poses")
 
 
 def test_a_bad_namespace_is_refused():

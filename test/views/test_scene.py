@@ -89,6 +89,7 @@ def test_a_resumed_learner_shows_its_whole_workspace(seen):
     recorder = Recorder("trig")
     for sample in run.samples[-1:] * seen:
         recorder.add(sample)
+    assert not len(recorder.scene(2, 0.5).places)
     recorder.check(run.model, ready=True)
     scene = recorder.scene(2, 0.5)
     assert tiles.extent(scene.places) > 300
@@ -116,8 +117,9 @@ def test_a_preview_gives_way_to_the_first_real_sample():
     recorder.preview(run.samples[:100])
     assert len(recorder.scene(2, math.nan).covered.cells) > 20
     recorder.add(run.samples[0])
+    recorder.add(run.samples[50])
     recorder.preview(run.samples[:100])
-    assert len(recorder.scene(2, math.nan).covered.cells) == 1
+    assert len(recorder.scene(2, math.nan).covered.cells) == 2
 
 
 def test_curves_stay_short_and_end_at_the_latest_score():
@@ -158,6 +160,7 @@ def test_pixels_have_y_down_and_metres_have_y_up():
     assert Projection.choose(pixels).y_down
     assert not Projection.choose(as_metres(pixels)).y_down
     assert not Projection.choose(pixels, y_axis="up").y_down
+    assert not Projection.choose(pixels, unit="mm").y_down
 
 
 def test_a_click_on_a_tilted_plane_lands_in_that_plane():

@@ -15,5 +15,5 @@ def add_picture_options(parser: argparse.ArgumentParser) -> None:
         "--y-axis",
         choices=("auto", "up", "down"),
         default="auto",
-        help="which way y points (default: down if positions look like pixels)",
+        help="which way y points (default: down for pixels)",
     )

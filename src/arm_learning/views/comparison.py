@@ -56,7 +56,7 @@ def draw_comparison(
     style.heading(
         figure,
         f"{len(results)} method{'s' * (len(results) > 1)} on the same samples",
-        f"Errors are on {len(places):,} held-out samples, which no method learned from. Beside each name is its RMS",
+        f"Errors are on {len(places):,} held-out samples; each map has their RMS in its corner",
     )
     bottom, top = 0.6 / _HEIGHT, 1 - 1.2 / _HEIGHT
     legend = 1.0 if len(results) > 2 else 0.0
@@ -79,7 +79,7 @@ def draw_comparison(
         style.dress(axes, style.plain(f"{number + 1}. {result.method}"))
         rms = style.plain(style.amount(result.held_out_rms))
         axes.set_title(rms, loc="right", y=1.0, size=style.SMALL, color=palette.MUTED)
-        _draw_map(axes, places, result.errors, limits)
+        _draw_map(axes, places, result.errors, limits, unit)
         leftmost, lowest = number % columns == 0, number + columns >= len(results)
         axes.tick_params(labelleft=leftmost, labelbottom=lowest)
         axes.set_xlabel(style.plain(place_labels[0]) * lowest)
@@ -94,7 +94,9 @@ def _error_range(results: Sequence[MethodResult]) -> tuple[float, float]:
     return min(usual), min(max(*usual, 10 * min(usual)), 1000 * min(usual))
 
 
-def _draw_map(axes: Axes, places: Array, errors: Array, limits: tuple[float, float]) -> None:
+def _draw_map(
+    axes: Axes, places: Array, errors: Array, limits: tuple[float, float], unit: str
+) -> None:
     sides = np.array([tiles.extent(places[:, [axis]]) for axis in (0, 1)])
     # Two coordinates of a hand keep their proportions; a curve's input and output have none.
     alike = sides.max() < 4 * sides.min()
@@ -109,4 +111,4 @@ def _draw_map(axes: Axes, places: Array, errors: Array, limits: tuple[float, flo
         axis.set_major_locator(MaxNLocator(3))
     if alike:
         axes.set_aspect("equal", adjustable="datalim")
-        axes.yaxis.set_inverted(Projection.choose(places).y_down)
+        axes.yaxis.set_inverted(Projection.choose(places, unit=unit).y_down)

@@ -15,7 +15,9 @@ class Projection(NamedTuple):
     y_down: bool
 
     @classmethod
-    def choose(cls, places: Array, plane: str = "auto", y_axis: str = "auto") -> "Projection":
+    def choose(
+        cls, places: Array, plane: str = "auto", y_axis: str = "auto", unit: str = ""
+    ) -> "Projection":
         """By default, the plane that shows most of `places`, with y down for pixels."""
         dims = places.shape[1]
         shown = tuple(range(min(dims, 2)))
@@ -28,6 +30,8 @@ class Projection(NamedTuple):
             shown = max(areas, key=areas.__getitem__)
         if y_axis != "auto":
             return cls(shown, y_axis == "down")
+        if unit:
+            return cls(shown, unit.lower().startswith(("px", "pix")))
         return cls(shown, dims == 2 and len(places) > 0 and _look_like_pixels(places))
 
     @property

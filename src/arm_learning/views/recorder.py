@@ -13,6 +13,7 @@ from arm_learning.views import tiles
 from arm_learning.views.scene import Pose, Scene, rows
 
 _SURVEY_POSES = 2048
+_STILL = 0.02  # rad
 _POSES_UNTIL_HAND_IS_LOST = 5
 
 
@@ -97,14 +98,18 @@ class Recorder:
 
     def scene(self, dims: int, noise: float) -> Scene:
         """`noise` is the camera's, on each axis."""
-        hands = self._hands[: self._count].reshape(-1, dims)
-        errors = self._table[: self._count, -1:].reshape(-1)
-        stray = tiles.are_strays(hands, errors)
         surveyed = self._surveyed.reshape(-1, dims)
         surveyed = surveyed[np.isfinite(surveyed).all(axis=1)]
         if len(surveyed):  # where the camera never sees the hand, a model may send it anywhere
             away = np.linalg.norm(surveyed - np.median(surveyed, axis=0), axis=1)
             surveyed = surveyed[away <= 4 * np.median(away)]
+        count = self._count
+        if count and not len(surveyed):
+            moved = np.ptp(self._table[:count, : self._joints], axis=0).max() > _STILL
+            count *= bool(moved)  # or the map would be a close-up of the camera's noise
+        hands = self._hands[:count].reshape(-1, dims)
+        errors = self._table[:count, -1:].reshape(-1)
+        stray = tiles.are_strays(hands, errors)
         # A resumed learner has seen little in this run, but its model knows the workspace.
         size = tiles.tile_size(np.concatenate([hands[~stray], surveyed]))
         return Scene(

@@ -56,7 +56,7 @@ class WorkspacePanel:
         self._predicted = self._marks("predicted", "o", 13, palette.PREDICTED, mfc="none", mew=2)
         self._seen = self._marks("seen", "o", 7, palette.SEEN, mew=0)
         axes.set(xlim=(0, 1), ylim=(0, 1))
-        self._empty = axes.text(0.5, 0.5, "No samples yet", ha="center")
+        self._empty = axes.text(0.5, 0.5, "The map appears\nonce the arm has moved", ha="center")
         self._empty.set(transform=axes.transAxes, size=style.NORMAL, color=palette.MUTED)
         axes.tick_params(labelleft=False, labelbottom=False)
         self._moving = (self._skeleton, self._predicted, self._seen, self._target)
@@ -75,7 +75,7 @@ class WorkspacePanel:
     def show_scene(self, scene: Scene, blind: np.ndarray | None = None) -> None:
         """`blind` marks the reaches made without sight; by default, those whose end is unknown."""
         self._scene = scene
-        projection = Projection.choose(scene.places, self._plane, self._y_axis)
+        projection = Projection.choose(scene.places, self._plane, self._y_axis, self._unit)
         if projection != self._projection:
             self._projection, self._box = projection, None
         seen = len(scene.places) > 0
