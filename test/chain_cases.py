@@ -17,10 +17,10 @@ def rms(misses):
 
 
 @functools.cache
-def learned_planar(seed, joints, count=300):
+def learned_planar(seed, joints, count=300, method="auto"):
     arm, draw = TrueArm(seed, joints), np.random.default_rng(seed)
     poses = samples.random_poses(arm, count, draw)
-    model = ArmModel(arm.limits)
+    model = ArmModel(arm.limits, method=method)
     model.fit(poses, samples.observe(arm, poses, draw))
     return arm, model
 

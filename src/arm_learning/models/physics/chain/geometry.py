@@ -121,6 +121,10 @@ class Chain(Geometry):
             axes = np.where(structure.turning()[:, None], twists[:, :3], twists[:, 3:])
             sizes = np.linalg.norm(axes, axis=1, keepdims=True)
             described["axes"] = (axes / np.maximum(sizes, 1e-300)).tolist()
+            described["gear_ripple"] = [
+                {"joint": structure.coupling.joint_of[int(shaft)] + 1, "cycles_a_turn": frequency}
+                for shaft, frequency in structure.ripples.tolist()
+            ]
         return described
 
     def state(self) -> State:

@@ -6,29 +6,25 @@ the chain from the base, until several tries in a row have found nothing better.
 """
 
 import dataclasses
-from collections.abc import Iterator
 
 import numpy as np
 
-from arm_learning.models.coupling import Coupling
 from arm_learning.models.learner import Array
-from arm_learning.models.physics.chain import space
 from arm_learning.models.physics.chain.twist_fit import Found, Kind, TwistProblem, judge
 from arm_learning.models.physics.geometry import Work
 
-_ROUNDS = 40
+ROUNDS = 40
 _MOST_STAGES = 24
 _MOST_ATTEMPTS = 60
 _PATIENCE = 24  # fruitless attempts, while the fit is poor
-_MOST_PASSIVE = 2
 _CLOSE = 0.03  # of the hands' spread: a misfit that wear and noise can explain
-_CLEAR_GAIN = 15.0  # in log posterior
+CLEAR_GAIN = 15.0  # in log posterior
 
 
 def find_twists(problem: TwistProblem) -> Work[Found]:
     draw = np.random.default_rng(problem.poses)
     zeros = np.zeros((len(problem.spans), problem.kernel.WIDTH))
-    best = yield from problem.solve(zeros, None, _ROUNDS)
+    best = yield from problem.solve(zeros, None, ROUNDS)
     fruitless = 0
     for attempt in range(_MOST_ATTEMPTS):
         verdict = judge(best)
@@ -38,7 +34,7 @@ def find_twists(problem: TwistProblem) -> Work[Found]:
             break
         found = yield from (escape(best, attempt, draw) if attempt != 1 else grow(problem, zeros))
         gain = best.fit.cost - found.fit.cost
-        fruitless = 0 if gain > _CLEAR_GAIN + 0.3 * problem.poses else fruitless + 1
+        fruitless = 0 if gain > CLEAR_GAIN + 0.3 * problem.poses else fruitless + 1
         best = found if gain > 0 else best
     return best
 
@@ -50,7 +46,7 @@ def escape(stuck: Found, attempt: int, draw: np.random.Generator) -> Work[Found]
     doubted = (np.abs(gains - 1) > 0.15) | (draw.random(len(gains)) < min(0.02 * attempt, 0.3))
     twists, like, easier = stuck.twists * ~doubted[:, None], stuck, problem
     if attempt % 2 == 0:  # New axes; and every other time, none may stop turning at first.
-        twists += _any_axes(problem, draw) * doubted[:, None]
+        twists += any_axes(problem, draw) * doubted[:, None]
         if attempt % 4 == 0:
             kinds = np.where(problem.kinds == Kind.UNKNOWN, Kind.REVOLUTE, problem.kinds)
             easier = dataclasses.replace(problem, kinds=kinds)
@@ -63,39 +59,7 @@ def escape(stuck: Found, attempt: int, draw: np.random.Generator) -> Work[Found]
     if easier is not problem:
         like = yield from easier.solve(twists, stuck, 15)
         twists = like.twists
-    return (yield from problem.solve(twists, like, _ROUNDS))
-
-
-def find_passive(found: Found, coupling: Coupling, angles: Array) -> Work[tuple[Found, Coupling]]:
-    """Add the passive joints of parallelograms, where a joint moves the hand without turning it.
-
-    `angles` are the joint values about the reference pose.
-    """
-    draw = np.random.default_rng(len(angles))
-    for _ in range(_MOST_PASSIVE):
-        best, best_coupling = found, coupling
-        for shaft, row in _parallelograms(found, coupling):
-            wider = coupling.with_passive(shaft, row)
-            shafts = angles @ wider.matrix.T
-            problem = TwistProblem(
-                shafts,
-                np.insert(found.problem.spans, shaft + 1, max(shafts[:, shaft + 1].std(), 1e-3)),
-                found.problem.hands,
-                np.insert(found.problem.kinds, shaft + 1, Kind.UNKNOWN),
-            )
-            twists = np.insert(found.twists, shaft + 1, 0.0, axis=0)
-            twists[shaft + 1] = 0.3 * _any_axes(problem, draw)[shaft + 1]
-            trial = yield from problem.solve(twists, found, _ROUNDS)
-            if trial.fit.cost < best.fit.cost:
-                best, best_coupling = trial, wider
-        if best.fit.cost > found.fit.cost - 2 * _CLEAR_GAIN:
-            break
-        passive = np.equal(best_coupling.joint_of, -1)
-        turning = judge(best).kinds == Kind.REVOLUTE
-        if best.fit.misfit > 0.8 * found.fit.misfit or not turning[passive].all():
-            break
-        found, coupling = best, best_coupling
-    return found, coupling
+    return (yield from problem.solve(twists, like, ROUNDS))
 
 
 def settle_kinds(found: Found) -> Work[Found]:
@@ -108,26 +72,6 @@ def settle_kinds(found: Found) -> Work[Found]:
         problem = dataclasses.replace(found.problem, kinds=kinds)
         found = yield from problem.solve(found.twists, found, 10, found.fit.misfit**2)
     return found
-
-
-def anchor_parallelograms(found: Found) -> Work[Found]:
-    """Joints whose turns cancel move the hand alike wherever they stand, so a fit may put them
-    anywhere. Place each such run where its last axis meets the next joint."""
-    problem, twists = found.problem, space.lift(found.twists).copy()
-    revolute = problem.kinds == Kind.REVOLUTE
-    anchors: dict[int, Array] = {}
-    for last in reversed(range(1, len(twists))):
-        for first in range(max(last - 2, 0), last):
-            run = slice(first, last + 1)
-            turns = problem.shafts[:, run] @ twists[run, :3]
-            if revolute[run].all() and np.abs(turns).max() < 0.2 * problem.spans[run].min():
-                places = space.pivots(twists, revolute)
-                twists[run, 3:] += np.cross(places[last + 1] - places[last], twists[run, :3])
-                anchors[last] = twists[last, 3 : 3 + problem.dims]
-    if not anchors:
-        return found
-    twists = space.lower(twists, problem.dims)
-    return (yield from dataclasses.replace(problem, anchors=anchors).solve(twists, found, _ROUNDS))
 
 
 def grow(problem: TwistProblem, twists: Array) -> Work[Found]:
@@ -146,23 +90,12 @@ def grow(problem: TwistProblem, twists: Array) -> Work[Found]:
         else:
             found, twists[:used] = wider, wider.twists
         known = used
-    return (yield from problem.solve(twists, found, _ROUNDS))
+    return (yield from problem.solve(twists, found, ROUNDS))
 
 
-def _any_axes(problem: TwistProblem, draw: np.random.Generator) -> Array:
+def any_axes(problem: TwistProblem, draw: np.random.Generator) -> Array:
     """Twists with random axes through the hand."""
     axes = draw.normal(size=(len(problem.spans), problem.turns))
     axes *= np.minimum(1, 2 / problem.spans[:, None]) / np.linalg.norm(axes, axis=1, keepdims=True)
     axes[np.isin(problem.kinds, (Kind.PRISMATIC, Kind.LOAD))] = 0.0
     return np.pad(axes, ((0, 0), (0, problem.dims)))
-
-
-def _parallelograms(found: Found, coupling: Coupling) -> Iterator[tuple[int, Array]]:
-    """A shaft, and the angle of a passive joint that would undo its turn or that of a pair."""
-    rows = coupling.matrix
-    odd = judge(found).odd
-    for shaft in np.flatnonzero(odd)[:4].tolist():
-        yield shaft, -rows[shaft]
-        if shaft and odd[shaft - 1]:
-            yield shaft, -rows[shaft] - rows[shaft - 1]
-            yield shaft, -rows[shaft] + rows[shaft - 1]

@@ -10,6 +10,7 @@ from arm_learning.models.coupling import Coupling
 from arm_learning.models.learner import Array
 from arm_learning.models.options import ModelOptions
 from arm_learning.models.physics.chain import search, space
+from arm_learning.models.physics.chain.parallelograms import anchor_parallelograms, find_passive
 from arm_learning.models.physics.chain.structure import Structure, exact_twists
 from arm_learning.models.physics.chain.twist_fit import Found, Kind, TwistProblem, judge
 from arm_learning.models.physics.chain.weights import guess_load, guess_ripples, guess_weights, rms
@@ -57,9 +58,9 @@ def guess(limits: Array, options: ModelOptions, angles: Array, hands: Array) -> 
     rows = spread_out(len(angles), _SEARCH_POSES + 10 * len(spans))
     kinds = np.where(sliding, Kind.PRISMATIC, Kind.UNKNOWN)
     found = yield from search.find_twists(TwistProblem(shafts[rows], spans, hands[rows], kinds))
-    found, coupling = yield from search.find_passive(found, coupling, angles[rows])
+    found, coupling = yield from find_passive(found, coupling, angles[rows])
     found = yield from search.settle_kinds(found)
-    found = yield from search.anchor_parallelograms(found)
+    found = yield from anchor_parallelograms(found)
 
     centre, reach = _centre_and_reach(found)
     structure, bending = _structure(found, coupling, reference, centre, reach), np.empty(0)

@@ -162,12 +162,15 @@ def judge(found: Found) -> Verdict:
     count, width = twists.shape
     turns, spans = problem.turns, problem.spans
     gains = np.linalg.norm(twists[:, :turns], axis=1)
-    variances = np.diag(np.linalg.inv(found.fit.information))[: twists.size].reshape(count, width)
-    doubts = np.sqrt(np.abs(variances[:, :turns]).mean(axis=1))
+    places = np.arange(count)[:, None] * width + np.arange(turns)
+    covariances = np.linalg.inv(found.fit.information)[places[..., None], places[:, None]]
+    variances = np.abs(np.linalg.eigvalsh(covariances))
+    doubts = np.sqrt(variances.mean(axis=1))
     by_shafts = problem.kernel.linearise(twists, problem.shafts[:: 1 + problem.poses // 30])[2]
     effects = spans * np.sqrt((by_shafts**2).sum(axis=2).mean(axis=1))
     weak = effects < 2 * found.fit.misfit
-    could_turn = np.abs(gains - 1) < 0.15 + 3 * doubts
+    # A last slide could spin about its own line unseen, so the vaguest direction is left out.
+    could_turn = np.abs(gains - 1) < 0.15 + 3 * np.sqrt(variances[:, turns // 2])
     # The second term is the log of the odds of a gain of 1 against one of 0.
     turning = could_turn & ((2 * gains - 1) / (2 * doubts**2) > 5)
     sliding = ~could_turn & ~weak & (gains * spans < 0.02) & (gains < 0.2)
