@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arm_learning.arm_model import ArmModel
 from arm_learning.errors import InputError
 from arm_learning.models.learner import Array
 from arm_learning.offline import training
 from arm_learning.offline.console import Progress
 from arm_learning.offline.held_out import Fold, thinned
 from arm_learning.offline.training import Task, rms
+from arm_learning.storage.dataset import Dataset
 from arm_learning.views.comparison import MethodResult
 
 MAX_CURVE_SAMPLES = 3000
@@ -25,7 +27,7 @@ class Trial(NamedTuple):
     method: str
     misses: Array  # on the held-out rows of every fold, after a batch fit
     counts: np.ndarray  # of samples learned one by one, at each point of the learning curve
-    curve_misses: Array  # (counts, some of the first fold's held-out rows)
+    curve_misses: Array  # (counts, some of those rows)
     seconds_per_sample: float
 
 
@@ -41,7 +43,7 @@ def compare(
     task: Task, methods: Sequence[str], folds: Sequence[Fold], goal: float | None = None
 ) -> Comparison:
     trials, skipped = [], {}
-    with Progress("comparing", len(methods) * (len(folds) + _CURVE_POINTS)) as progress:
+    with Progress("comparing", len(methods) * len(folds)) as progress:
         for method in methods:
             progress.label = f"comparing {method}"
             try:
@@ -55,11 +57,13 @@ def compare(
     usual_miss = min(float(np.median(trial.misses)) for trial in trials)
     least_misses = np.min([trial.misses for trial in trials], axis=0)
     sound = (least_misses <= training.WILD * usual_miss) | task.data.is_curve
-    on_curves = sound[_curve_tests(folds[0])]
-    goal = goal or GOAL_FACTOR * min(rms(trial.misses[sound]) for trial in trials)
+    on_curves = sound[np.concatenate([_curve_tests(fold) for fold in folds])]
+    curves = [np.array([rms(row[on_curves]) for row in trial.curve_misses]) for trial in trials]
+    best_batch = min(rms(trial.misses[sound]) for trial in trials)
+    best_online = float(np.fmin.reduce([errors[-1] for errors in curves]))
+    goal = goal or GOAL_FACTOR * max(best_batch, best_online)
     standings = []
-    for trial in trials:
-        errors = np.array([rms(misses[on_curves]) for misses in trial.curve_misses])
+    for trial, errors in zip(trials, curves, strict=True):
         standings.append(
             MethodResult(
                 trial.method,
@@ -77,37 +81,42 @@ def compare(
 
 
 def _trial(task: Task, folds: Sequence[Fold], progress: Progress) -> Trial:
-    found = []
+    size = min(MAX_CURVE_SAMPLES, *(len(fold.train) for fold in folds))
+    counts = np.unique(np.geomspace(min(4, size), size, _CURVE_POINTS).round().astype(int))
+    misses, curves, seconds = [], [], 0.0
     for fold in folds:
-        found.append(training.fold_predictions(task, fold) - task.data.hands[fold.test])
-        progress.advance()
-    misses = np.linalg.norm(np.concatenate(found), axis=1)
-    if not np.isfinite(misses).all():
-        raise InputError("it had no prediction for some of the held-out poses")
+        tests = task.data[fold.test]
+        misses.append(np.linalg.norm(training.fold_predictions(task, fold) - tests.hands, axis=1))
+        if not np.isfinite(misses[-1]).all():
+            raise InputError("it had no prediction for some of the held-out poses")
+        model, tests, curve = task.new_model(), tests[_curve_tests(fold)], []
+        lessons = task.data[thinned(fold.train, size)]
+        for first, end in zip([0, *counts], counts, strict=False):
+            seconds += _learn_one_by_one(model, lessons[first:end])
+            curve.append(np.linalg.norm(training.predictions(model, tests) - tests.hands, axis=1))
+            progress.advance(1 / len(counts))
+        curves.append(curve)
+    pace = seconds / (size * len(folds))
+    return Trial(task.options.method, np.concatenate(misses), counts, np.hstack(curves), pace)
 
-    model, seconds, curve = task.new_model(), 0.0, []
-    data = task.data[thinned(folds[0].train, MAX_CURVE_SAMPLES)]
-    tests = task.data[folds[0].test[_curve_tests(folds[0])]]
+
+def _learn_one_by_one(model: ArmModel, data: Dataset) -> float:
+    """Returns the CPU seconds that it took."""
     speeds = [None] * len(data) if data.velocities is None else data.velocities.tolist()
     parts = (data.angles.tolist(), data.hands.tolist(), data.directions.tolist(), speeds)
-    samples = list(zip(*parts, strict=True))
-    counts = np.unique(
-        np.geomspace(min(4, len(data)), len(data), _CURVE_POINTS).round().astype(int)
-    )
-    for first, end in zip([0, *counts], counts, strict=False):
+    with training.refusing_divergence(model):
         started = time.thread_time()
-        with training.refusing_divergence(model):
-            for sample in samples[first:end]:
-                model.forward(sample[0], sample[2])  # some methods put work off until asked
-                model.learn(*sample)
-        seconds += time.thread_time() - started
-        curve.append(np.linalg.norm(training.predictions(model, tests) - tests.hands, axis=1))
-        progress.advance(_CURVE_POINTS / len(counts))
-    return Trial(task.options.method, misses, counts, np.array(curve), seconds / len(data))
+        for angles, hand, direction, velocity in zip(*parts, strict=True):
+            model.forward(angles, direction)  # some methods put work off until they are asked
+            model.learn(angles, hand, direction, velocity)
+        return time.thread_time() - started
 
 
 def _curve_tests(fold: Fold) -> np.ndarray:
-    return thinned(np.arange(len(fold.test)), _CURVE_TESTS)
+    """Which of a fold's held-out rows the learning curves are scored on."""
+    chosen = np.zeros(len(fold.test), dtype=bool)
+    chosen[thinned(np.arange(len(chosen)), _CURVE_TESTS)] = True
+    return chosen
 
 
 def _samples_needed(counts: np.ndarray, errors: Array, goal: float) -> int | None:
