@@ -5,18 +5,22 @@ from collections import deque
 import numpy as np
 
 from arm_learning.control.free_space import FreeSpace
-from arm_learning.control.motion import MinimumJerk, Stream, Sweep, Task
+from arm_learning.control.motion import MinimumJerk, Stream, Sweep, Task, Weave
 from arm_learning.control.pairing import Pairing
 from arm_learning.control.study import Study
 from arm_learning.control.visibility import nearest_distance
 from arm_learning.errors import InputError
 from arm_learning.models.learner import Array, Vector
 
+_WEAVES, _TURNS = 24, 8
+_WEAVE_RANGES = 3.0
+_TURN_SHORT_BY = 0.02, 0.14  # of the range
+_TICKS_A_MARK = 20
 _CANDIDATES = 48
 _ALONG = np.linspace(0, 1, 7)[1:, None, None]
 _TURN_AROUND = 0.25  # s that a stroke costs besides its cruise
 _ASSUMED_DELAY = 0.35  # s from capture to arrival, until it is measured
-_FRUITLESS_STROKES = 8
+_FRUITLESS_STROKES = 5
 
 
 class LostSight(Exception):
@@ -27,24 +31,21 @@ class Explorer:
     def __init__(self, space: FreeSpace, pairing: Pairing, study: Study) -> None:
         self._space, self._pairing, self._study = space, pairing, study
         self._random = np.random.default_rng(0)
-        self._swept: deque[Array] = deque(maxlen=12)
+        self._swept: deque[Vector] = deque(maxlen=150)
         self._trail: deque[tuple[float, Vector]] = deque(maxlen=600)
 
     def explore(self, stream: Stream) -> Task[None]:
         """Sweep until stopped. Raises `InputError` if sweeping teaches nothing."""
         self._trail.clear()
+        yield from stream.stop()
+        # A weave covers ground fastest, but only straight strokes can steer around places.
+        if self._space.is_open and not self._study.visibility.has_blind_spots:
+            yield from self._in_sight(stream, stream.follow(self._best_weave(stream)))
         fruitless = 0
         while True:
             yield from stream.stop()
-            samples, start = self._study.model.samples, np.array(stream.guard.position)
-            end = self._next_end(stream, start)
-            for goal in stream.go([end], Sweep):
-                self._trail.append((stream.now, stream.guard.position))
-                if not self._pairing.camera.sees(stream.now):
-                    yield from self._retreat(stream)
-                    break
-                yield goal
-            self._swept.append(_points(start, end[None])[0])
+            samples = self._study.model.samples
+            yield from self._in_sight(stream, stream.go([self._best_end(stream)], Sweep))
             paired = self._pairing.clock.offset is not None and self._study.model.samples > samples
             fruitless = 0 if paired else fruitless + 1
             if fruitless >= _FRUITLESS_STROKES:
@@ -55,22 +56,54 @@ class Explorer:
             if self._study.readiness.dead_end:
                 raise InputError(self._study.readiness.dead_end)
 
-    def _next_end(self, stream: Stream, start: Array) -> Array:
-        """The straight stroke that promises the most information for its time."""
-        space, model = self._space, self._study.model
+    def _in_sight(self, stream: Stream, move: Task[None]) -> Task[None]:
+        for tick, goal in enumerate(move):
+            self._trail.append((stream.now, stream.guard.position))
+            if tick % _TICKS_A_MARK == 0:
+                self._swept.append(stream.guard.position)
+            if not self._pairing.camera.sees(stream.now):
+                return (yield from self._retreat(stream))
+            yield goal
+        return None
+
+    def _doubt(self, poses: Array) -> Array:
+        """The model's uncertainty, tempered and with no unit; even where it states none."""
+        doubt = np.linalg.norm(self._study.model.uncertainty(poses), axis=1)
+        if not (np.isfinite(doubt).all() and doubt.min() > 0):
+            return np.ones(len(poses))
+        return np.log1p((doubt / np.quantile(doubt, 0.25)) ** 2)
+
+    def _best_weave(self, stream: Stream) -> Weave:
+        """Of some random weaves, the one that passes nearest to the doubtful poses."""
+        space, random, start = self._space, self._random, np.array(stream.guard.position)
+        duration = _WEAVE_RANGES * Sweep(space.low, space.high, stream.arm).duration
+        weaves = []
+        for _ in range(max(_WEAVES * 2 // len(start), 2)):
+            short_by = random.uniform(*_TURN_SHORT_BY, (_TURNS, len(start)))
+            upper = (np.arange(_TURNS)[:, None] + random.integers(2, size=len(start))) % 2
+            turns = space.low + space.span * np.where(upper, 1 - short_by, short_by)
+            weaves.append(Weave(start, turns, duration, stream.arm))
+        probes = space.draw(100, random, outward=0.05)
+        doubt, probes = self._doubt(probes), probes / space.span
+        # Its first part counts extra: that may be all that the model needs.
+        outlines = [weave.outline(60) / space.span for weave in weaves]
+        gaps = [sum(nearest_distance(probes, o[:end]) ** 2 for end in (40, 60)) for o in outlines]
+        return weaves[int(np.argmin(np.array(gaps) @ doubt))]
+
+    def _best_end(self, stream: Stream) -> Array:
+        """The end of the straight stroke that promises the most information for its time."""
+        space, model, start = self._space, self._study.model, np.array(stream.guard.position)
         ends = space.draw(_CANDIDATES, self._random, outward=0.5)
         if not space.clear(start, ends).all():  # short strokes fit between keep-out boxes
             ends = np.concatenate([ends, (ends + start) / 2, (ends + 4 * start) / 5])
             ends = ends[space.clear(start, ends)][:_CANDIDATES]
         if not len(ends):
             raise InputError("keep_out leaves no room to move from this pose")
-        points = _points(start, ends).reshape(-1, len(start))
+        points = (start + _ALONG * (ends - start)).swapaxes(0, 1).reshape(-1, len(start))
         # Frames are late, so the model has not yet seen the last strokes: novelty covers for that.
-        known = np.concatenate([start[None], *self._swept])
-        worth = np.minimum(nearest_distance(points / space.span, known / space.span), 0.5) + 0.02
-        doubt = np.linalg.norm(model.uncertainty(points), axis=1)
-        if np.isfinite(doubt).all() and doubt.min() > 0:
-            worth = worth * np.log1p((doubt / np.quantile(doubt, 0.25)) ** 2)
+        known = np.array([start, *self._swept])
+        novelty = np.minimum(nearest_distance(points / space.span, known / space.span), 0.5)
+        worth = (novelty + 0.02) * self._doubt(points)
         visible = self._study.visibility.visible(points, model).reshape(len(ends), -1)
         in_view = np.cumprod(visible, axis=1)
         # A stroke that would leave the view ends at its last visible point.
@@ -99,8 +132,3 @@ class Explorer:
             yield None
         for pose in unseen:
             self._study.visibility.lost(pose)
-
-
-def _points(start: Array, ends: Array) -> Array:
-    """Poses (strokes, points, joints) along each stroke."""
-    return (start + _ALONG * (ends - start)).swapaxes(0, 1)

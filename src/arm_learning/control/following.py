@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from arm_learning.control.events import Sample
 from arm_learning.models.learner import Vector
@@ -11,6 +11,7 @@ from arm_learning.models.learner import Vector
 _STALL_SECONDS = 0.18
 _STALL_TRAVEL, _STALL_GAP = 0.02, 0.05  # rad
 _STALL_SHARE = 0.12
+_STILL_NOISES = 6.0
 _SLOWEST_LAG = 0.8  # s
 _ASTRAY = 0.2  # rad
 _CHECK_EVERY = 0.018  # s
@@ -65,9 +66,11 @@ class FollowWatch:
         lately = self._commands.at(now - _STALL_SECONDS)[joint]
         earlier = self._commands.at(now - 2 * _STALL_SECONDS)[joint]
         asked = min((command - lately) * toward, (lately - earlier) * toward)
-        moved = (reading - self._readings.at(now - _STALL_SECONDS)[joint]) * toward
-        stalled = asked > _STALL_TRAVEL and moved < _STALL_SHARE * asked
-        stalled = stalled and now - self._steady_since > _STALL_SECONDS
+        before = self._readings.at(now - _STALL_SECONDS)[joint]
+        # A lagging joint also stands still as it turns around, but then it was ahead before.
+        was_behind = (lately - before) * toward > -_STALL_TRAVEL / 2
+        stalled = asked > _STALL_TRAVEL and (reading - before) * toward < _STALL_SHARE * asked
+        stalled = stalled and was_behind and now - self._steady_since > _STALL_SECONDS
         astray = all((pose[joint] - reading) * toward > _ASTRAY for pose in self._commands.poses)
         if not (stalled or astray):
             return None
@@ -80,17 +83,19 @@ class FollowWatch:
 class SightWatch:
     """For arms with no encoders: notices a hand that stands still when the model says it moves."""
 
-    def __init__(self) -> None:
-        self._recent: deque[tuple[Sample, Vector]] = deque()
+    def __init__(self, predict: Callable[[Sample], Vector]) -> None:
+        self._predict = predict
+        self._recent: deque[Sample] = deque()
 
-    def problem(self, sample: Sample, predicted: Vector, clearly: float) -> str | None:
-        """`clearly` is a distance that neither noise nor backlash accounts for."""
+    def problem(self, sample: Sample, noise: float, clearly: float) -> str | None:
+        """`clearly` is a distance that neither the model's error nor backlash accounts for."""
         recent = self._recent
-        recent.append((sample, predicted))
-        while len(recent) > 3 and sample.time - recent[0][0].time > _STALL_SECONDS:
+        recent.append(sample)
+        while len(recent) > 3 and sample.time - recent[0].time > _STALL_SECONDS:
             recent.popleft()
-        expected = math.dist(recent[0][1], predicted)
-        seen = max(math.dist(earlier.hand, sample.hand) for earlier, _ in recent)
-        if expected > clearly and seen < 0.25 * expected:
+        seen = max(math.dist(earlier.hand, sample.hand) for earlier in recent)
+        if seen > _STILL_NOISES * noise:
+            return None
+        if math.dist(self._predict(recent[0]), self._predict(sample)) > max(clearly, 4 * seen):
             return "the hand does not follow the commands: the arm may be blocked or unplugged"
         return None

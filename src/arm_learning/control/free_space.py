@@ -23,6 +23,10 @@ class FreeSpace:
         self._boxes = np.reshape(keep_out, (-1, len(limits), 2))
         self._waypoints = self.draw(_WAYPOINTS, np.random.default_rng(0))
 
+    @property
+    def is_open(self) -> bool:
+        return not len(self._boxes)
+
     def draw(self, count: int, random: np.random.Generator, outward: float = 0.0) -> Array:
         """Up to `count` free poses. `outward` is the chance that a joint is at an end."""
         shares = random.uniform(-outward, 1 + outward, (count, len(self.low)))

@@ -1,8 +1,12 @@
 """Smooth moves from rest to rest, and the stream of commands that plays them."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Generator, Sequence
+from itertools import accumulate, pairwise
 from typing import Protocol, TypeVar
+
+import numpy as np
 
 from arm_learning.control.guard import MAX_STEP_SECONDS, Guard
 from arm_learning.control.limits import ArmLimits
@@ -25,7 +29,7 @@ class Trajectory(Protocol):
 
 
 class _Straight:
-    def __init__(self, start: Vector, end: Vector | Array, arm: ArmLimits) -> None:
+    def __init__(self, start: Vector | Array, end: Vector | Array, arm: ArmLimits) -> None:
         self._start = [float(x) for x in start]
         self._step = [float(b - a) for a, b in zip(start, end, strict=True)]
         self._distance = max(*map(abs, self._step), 1e-9)
@@ -39,7 +43,7 @@ class _Straight:
 class MinimumJerk(_Straight):
     """s = 10u³ - 15u⁴ + 6u⁵, whose top speed is 1.875 D/T and top acceleration 5.774 D/T²."""
 
-    def __init__(self, start: Vector, end: Vector | Array, arm: ArmLimits) -> None:
+    def __init__(self, start: Vector | Array, end: Vector | Array, arm: ArmLimits) -> None:
         super().__init__(start, end, arm)
         by_acceleration = math.sqrt(5.774 * self._distance / self._acceleration)
         self.duration = max(1.875 * self._distance / self._speed, by_acceleration, 0.1)
@@ -52,7 +56,7 @@ class MinimumJerk(_Straight):
 class Sweep(_Straight):
     """Full speed between half-cosine ramps: the most ground for the time."""
 
-    def __init__(self, start: Vector, end: Vector | Array, arm: ArmLimits) -> None:
+    def __init__(self, start: Vector | Array, end: Vector | Array, arm: ArmLimits) -> None:
         super().__init__(start, end, arm)
         self._speed = min(self._speed, math.sqrt(2 * self._distance * self._acceleration / math.pi))
         self._ramp = math.pi / 2 * self._speed / self._acceleration
@@ -67,6 +71,29 @@ class Sweep(_Straight):
         ramping = min(seconds, self._ramp)
         lost = (ramping + self._ramp / math.pi * math.sin(math.pi * ramping / self._ramp)) / 2
         return self._speed * (seconds - lost) / self._distance
+
+
+class Weave:
+    """Each joint sweeps through its own `turns` at its own pace. It ends in mid-motion."""
+
+    def __init__(self, start: Array, turns: Array, duration: float, arm: ArmLimits) -> None:
+        self.duration = duration
+        self._angles = np.vstack([start, turns]).T
+        self._legs = [[Sweep([a], [b], arm) for a, b in pairwise(row)] for row in self._angles]
+        self._starts = [[0.0, *accumulate(leg.duration for leg in legs)] for legs in self._legs]
+
+    def at(self, seconds: float) -> list[float]:
+        pose = []
+        for legs, starts in zip(self._legs, self._starts, strict=True):
+            leg = min(bisect_right(starts, seconds), len(legs)) - 1
+            pose += legs[leg].at(seconds - starts[leg])
+        return pose
+
+    def outline(self, count: int) -> Array:
+        """Roughly the poses passed."""
+        times = np.linspace(0, self.duration, count)
+        tracks = zip(self._starts, self._angles, strict=True)
+        return np.column_stack([np.interp(times, *track) for track in tracks])
 
 
 class Stream:
@@ -101,12 +128,15 @@ class Stream:
         yield from self._arrive(inside)
 
     def play(self, trajectory: Trajectory) -> Task[None]:
+        yield from self.follow(trajectory)
+        yield from self._arrive(trajectory.at(trajectory.duration))
+
+    def follow(self, trajectory: Trajectory) -> Task[None]:
         # Time is counted in steps, so a stalled process delays the move and makes no jump.
         elapsed = 0.0
         while elapsed < trajectory.duration:
             elapsed = min(elapsed + self._seconds, trajectory.duration)
             yield trajectory.at(elapsed)
-        yield from self._arrive(trajectory.at(trajectory.duration))
 
     def go(self, route: Sequence[Array], profile: type[MinimumJerk | Sweep]) -> Task[None]:
         for pose in route:

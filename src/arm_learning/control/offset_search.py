@@ -14,6 +14,7 @@ from arm_learning.models.learner import Array
 
 _MOST_FRAMES = 90
 _FEWEST_FRAMES = 25
+_CLEANING_ROUNDS = 3
 _COARSE, _FINE = 0.04, 0.01  # s
 _SMOOTH_OVER = 1.5  # rad
 _BACKLASH = 0.01  # rad: how far apart the two sides of a joint's play may be
@@ -33,9 +34,13 @@ def search_offset(
         return None
     fit = _SmoothFit(stamps, hands, tracks, noise, latest)
     coarse = np.arange(math.floor(earliest / _COARSE), math.ceil(latest / _COARSE) + 1.0) * _COARSE
-    costs = yield from fit.costs(coarse)
-    best = int(np.argmin(costs))
-    if best in (0, len(coarse) - 1) or not fit.drop_misfits(coarse[best]):
+    for _ in range(_CLEANING_ROUNDS):  # one wild frame can hide the peak
+        costs, count = (yield from fit.costs(coarse)), fit.count
+        best = int(np.argmin(costs))
+        explained = fit.drop_misfits(coarse[best])
+        if fit.count == count:
+            break
+    if best in (0, len(coarse) - 1) or not explained:
         return None
     away = np.abs(coarse - coarse[best]) > _PEAK_HALF_WIDTH
     if costs[away].min() - costs[best] < _CLEAR_PEAK:
@@ -75,6 +80,10 @@ class _SmoothFit:
         travel = float(np.linalg.norm(self._poses(offset).std(axis=0)))
         noise_share = min(noise / spread, 0.02) * min(travel / _SMOOTH_OVER, 1)
         self._nugget = max(noise_share**2, 1e-6)
+
+    @property
+    def count(self) -> int:
+        return len(self._stamps)
 
     def _poses(self, offset: float) -> Array:
         times = self._stamps + offset

@@ -18,7 +18,7 @@ _TESTED_TRAVEL, _TESTED_TRAVEL_UNAIDED = 0.6, 3.0
 _COVERED, _COVERED_UNAIDED = 0.6, 0.95
 _PATIENCE, _HOPELESS, _EXHAUSTED = 6.0, 20.0, 75.0
 # Errors, in noises.
-_HELD_OUT, _DOUBT = 2.0, 1.3
+_HELD_OUT, _DOUBT = 2.0, 1.7
 # Noise, as a share of the arm's size: finer is not worth waiting for, coarser is a bad model.
 _FINEST, _COARSEST = 0.0015, 0.01
 

@@ -37,7 +37,7 @@ class Study:
         self.blocked: str | None = None
         self._settings, self._pairing, self._space, self._emit = settings, pairing, space, emit
         self._scorer = Scorer(model)
-        self._sight = SightWatch()
+        self._sight = SightWatch(self._scorer.predict)
         self._watched: deque[Sample] = deque()
         self._knew_offset = False
         self._unreported: list[tuple[Sample, float]] = []
@@ -92,12 +92,11 @@ class Study:
     def _watch(self, sample: Sample) -> None:
         """A blocked arm's commanded angles are false labels: keep them from the model."""
         self._watched.append(sample)
-        clearly = math.inf
+        noise, clearly = self._pairing.camera.noise, 10 * self.error
         if self.accuracy:
-            clearly = max(10 * self.accuracy.noise, 0.03 * self.accuracy.size)
-        elif self.error < math.inf:
-            clearly = 10 * self.error
-        if problem := self._sight.problem(sample, self._scorer.predict(sample), clearly):
+            noise = self.accuracy.noise
+            clearly = max(10 * noise, 0.03 * self.accuracy.size)
+        if problem := self._sight.problem(sample, noise, clearly):
             self.blocked = problem
         if self.blocked:
             self._watched.clear()

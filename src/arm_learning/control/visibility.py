@@ -29,6 +29,10 @@ class Visibility:
     def seen(self) -> Array:
         return np.reshape(self._seen, (-1, len(self._span)))
 
+    @property
+    def has_blind_spots(self) -> bool:
+        return bool(self._hidden)
+
     def saw(self, pose: Vector) -> None:
         self._add(self._seen, pose)
 
