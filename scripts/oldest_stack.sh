@@ -17,6 +17,9 @@ if ! cmp -s setup.py "$prefix/.setup.py"; then
     fi
     "$prefix/bin/python" -m pip install --quiet --editable ".[jazzy,test]" \
         "numpy==1.21.*" "scipy==1.8.*" "matplotlib==3.5.*" "opencv-python-headless==4.5.*"
+    # Ubuntu's OpenCV 4.5 has the ArUco module; of the wheels, only contrib's does.
+    "$prefix/bin/python" -m pip uninstall --quiet --yes opencv-python-headless
+    "$prefix/bin/python" -m pip install --quiet --no-deps opencv-contrib-python-headless==4.5.4.60
     cp setup.py "$prefix/.setup.py"
 fi
 PATH=$prefix/bin:$PATH exec python -m pytest "$@"

@@ -79,8 +79,9 @@ def run(args: argparse.Namespace) -> None:
     from arm_learning.storage.run_log import REPORT, read_run
     from arm_learning.views.report import write_report
 
-    landed = [(each.target, each.hand) for each in blind]
-    write_report(read_run(args.out), args.out / REPORT, unit="px", summary=lines[0], blind=landed)
+    seen, unseen = ([(each.target, each.hand) for each in group] for group in (lit, blind))
+    picture = args.out / REPORT
+    write_report(read_run(args.out), picture, unit="px", summary=lines[0], lit=seen, blind=unseen)
     lines.append(f"Samples, model and {REPORT} are in {args.out}")
     print(json.dumps(results) if args.json else "\n".join(lines))
 

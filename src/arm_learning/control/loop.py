@@ -185,11 +185,8 @@ class Loop:
                 self.warn(self._now, alarm.message)
             else:
                 self._halt(self._now, alarm.message)
-        elif (change := getattr(learner, "change", None)) and self._account not in (
-            "",
-            change.message,
-        ):
-            self._account = self.warn(self._now, change.message)
+        elif learner.change and self._account not in ("", learner.change.message):
+            self._account = self.warn(self._now, learner.change.message)
         return worked
 
     def tick(self, now: float) -> list[float] | None:

@@ -16,7 +16,7 @@ from std_srvs.srv import SetBool, Trigger
 
 from arm_learning.control.events import Event, Notice, Reach, Sample, Score
 from arm_learning.control.health import Topics
-from arm_learning.control.loop import REACHING, READY, Loop
+from arm_learning.control.loop import Loop
 from arm_learning.models.options import ModelOptions
 from arm_learning.ros.command_outputs import make_command_output
 from arm_learning.ros.hand_inputs import subscribe_hand
@@ -190,7 +190,7 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
         if self._changes != loop.changes:
             self._changes = loop.changes
             self._scene.forget_places()
-        ready = loop.state in (READY, REACHING)
+        ready = loop.study.accuracy is not None
         target = None if loop.target is None else loop.target.tolist()
         self._scene.publish(loop.model, loop.angles, target, ready=ready, recent=loop.study.recent)
         self._state.update(loop.state)
