@@ -4,6 +4,7 @@ rqt_plot looks for its topics once, before its node has had time to discover the
 drops the missing ones. This starts it empty, and adds each curve once that node can see it.
 """
 
+import os
 import signal
 import sys
 from collections.abc import Iterable
@@ -60,7 +61,8 @@ def main() -> int:
     if cause := missing_display():
         print(f"arm_learning: not plotting, since {cause}", file=sys.stderr)
         return 0
-    # rqt crashes if it is told to close before it has opened, so Ctrl-C waits until then.
+    # rqt may crash on Ctrl-C: as it opens, or as it destroys subscriptions that a thread still
+    # spins. There is nothing to save, so the signal waits until rqt is up, and then just exits.
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         from rqt_gui.main import Main
@@ -78,6 +80,7 @@ def main() -> int:
     tender = _Tender(launched_namespace())
 
     def tend(application: Any) -> None:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(0))
         signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
         for widget in application.allWidgets():
             if isinstance(widget, PlotWidget) and rclpy.ok():  # its node goes before its window
@@ -91,9 +94,9 @@ def main() -> int:
             timer.start(_LOOK_MILLISECONDS)
             return application
 
-    # Ctrl-C is rqt's: rclpy's own handler would pull the context from under rqt's spinning thread.
+    # rclpy's own handler would pull the context from under rqt's spinning thread.
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     PlotWidget._redraw_interval = _REDRAW_MILLISECONDS
-    # The same arguments as rqt_plot's own `main`. Its list of plugins may be cached from before.
+    # rqt's cached list of plugins may be from before rqt_plot was installed.
     arguments = [sys.argv[0], "--force-discover", "--empty"]
     return PatientMain(_PLUGIN).main(arguments, _PLUGIN, Plot.add_arguments)
