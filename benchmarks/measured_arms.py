@@ -1,12 +1,17 @@
 """Public measurements of arms in space, which are not part of the project."""
 
 import csv
+import os
 from pathlib import Path
 
 import numpy as np
 
 from arm_learning import ArmModel
 from arm_learning.models.learner import Array
+from benchmarks.harness import Table
+
+_DEFAULT_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+DATA = Path(os.environ.get("ARM_LEARNING_DATA", _DEFAULT_DATA))
 
 
 def meca500(folder: Path, name: str) -> tuple[Array, Array]:
@@ -32,3 +37,13 @@ def held_out(
     model = ArmModel(limits, dims=3, method=method)
     model.fit(poses[~hidden], hands[~hidden])
     return 1000 * np.linalg.norm(model.forward(poses[hidden]) - hands[hidden], axis=1), model
+
+
+def five_folds(poses: int, seed: int) -> Array:
+    return np.random.default_rng(seed).permutation(poses) % 5
+
+
+def not_run(title: str, folder: str) -> Table:
+    return Table(
+        title, f"Not run: set ARM_LEARNING_DATA to a folder with `{folder}`.", ["data"], []
+    )

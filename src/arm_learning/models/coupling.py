@@ -55,7 +55,7 @@ class Coupling(NamedTuple):
         for row, joint in zip(self.matrix, self.joint_of, strict=True):
             latest = max(latest, joint)
             if joint < 0 or row[joint] != 1 or np.count_nonzero(row) > 1:
-                terms = " ".join(_term(row[k], k) for k in np.flatnonzero(row))
+                terms = " ".join(_term(row[k], k) for k in np.flatnonzero(row).tolist())
                 kind = "after" if joint < 0 else "joint"
                 rules.append(f"{kind} {latest + 1}: {terms.removeprefix('+ ')}")
         return rules

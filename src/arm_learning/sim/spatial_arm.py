@@ -39,7 +39,7 @@ class SpatialArm:
         self.tracker = rotation * np.linalg.det(rotation), draw.uniform(-2, 2, 3)
 
     def poses(self, count: int, draw: np.random.Generator) -> Array:
-        return draw.uniform(*self.limits.T, (count, len(self.limits)))
+        return draw.uniform(self.limits[:, 0], self.limits[:, 1], (count, len(self.limits)))
 
     def hand(self, angles: ArrayLike) -> Array:
         """Noise-free positions (poses, 3) in the tracker's frame."""

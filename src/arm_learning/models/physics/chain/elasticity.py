@@ -17,7 +17,7 @@ import numpy as np
 
 from arm_learning.models.learner import Array
 from arm_learning.models.physics.chain import space
-from arm_learning.models.physics.chain.space import Motion, skew, times
+from arm_learning.models.physics.chain.space import Mask, Motion, skew, times
 from arm_learning.models.physics.geometry import Group
 
 MOST_SHAFTS = 15  # that carry the hand: each costs 21 values
@@ -31,7 +31,7 @@ class Elasticity:
     """The values are gravity, the links' moments, the load's twists and the compliances."""
 
     def __init__(
-        self, twists: Array, turning: Array, loads: Array, branch: int, spread: float
+        self, twists: Array, turning: Mask, loads: Mask, branch: int, spread: float
     ) -> None:
         self.carrying = np.flatnonzero(twists.any(axis=1))
         self.loads = np.flatnonzero(loads)

@@ -4,6 +4,7 @@ import numpy as np
 
 from arm_learning.models.learner import Array
 from arm_learning.models.physics.chain import plane
+from arm_learning.models.physics.chain.space import Mask
 from arm_learning.models.physics.geometry import Group
 
 _MOST_RUNS = 6
@@ -12,7 +13,7 @@ _MOST_RUNS = 6
 class Sag:
     """shaft_i += (force + force_i) . d hand / d shaft_i, with levers from the nominal twists."""
 
-    def __init__(self, twists: Array, turning: Array) -> None:
+    def __init__(self, twists: Array, turning: Mask) -> None:
         self._twists = twists
         # Joints in a run yield alike, so that a long arm takes no more values than a short one.
         runs = min(len(twists), _MOST_RUNS)

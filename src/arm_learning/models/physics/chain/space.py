@@ -9,8 +9,12 @@ in one smooth family, and a fit can pass from one kind to another.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from arm_learning.models.learner import Array
+
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
 
 DIMS = 3
 WIDTH = 6  # of a twist, whose last DIMS values are v
@@ -121,7 +125,7 @@ def lower(twists: Array, dims: int) -> Array:
     return twists if dims == DIMS else twists[..., 2:5]
 
 
-def pivots(twists: Array, turning: Array) -> Array:
+def pivots(twists: Array, turning: Mask) -> Array:
     """A point for each shaft at q = 0, then the hand: on its axis, and nearest the next point."""
     places = np.zeros((len(twists) + 1, 3))
     for k in reversed(range(len(twists))):

@@ -90,14 +90,14 @@ def _still_spreading(poses: Array) -> bool:
         np.count_nonzero(np.linalg.eigvalsh(np.cov(part.T)) > _LEAST_TRAVEL**2)
         for part in (poses[: len(poses) // 2], poses)
     )
-    return now < 3 or earlier < now < 0.7 * joints
+    return bool(now < 3 or earlier < now < 0.7 * joints)
 
 
 def _structure(
     found: Found, coupling: Coupling, reference: Array, centre: Array, reach: float
 ) -> Structure:
     problem = found.problem
-    twists = exact_twists(found.twists, problem.kinds) * problem.shafts.any(axis=0)[:, None]
+    twists = exact_twists(found.twists, problem.kinds) * problem.shafts.any(axis=0).reshape(-1, 1)
     twists[:, -problem.dims :] /= reach
     home = (found.home - centre) / reach
     misfit = float(np.clip(found.fit.misfit / reach, *_MISFITS))

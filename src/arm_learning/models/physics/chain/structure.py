@@ -31,7 +31,7 @@ class Structure(NamedTuple):
     def shafts(self, angles: Array) -> Array:
         return (angles - self.reference) @ self.coupling.matrix.T
 
-    def turning(self) -> Array:
+    def turning(self) -> space.Mask:
         """Which shafts have an axis."""
         gains = np.linalg.norm(space.lift(self.twists)[:, :3], axis=1)
         geared = (self.kinds == Kind.UNKNOWN) & (gains * self.spans > _SLOWEST_TURN)

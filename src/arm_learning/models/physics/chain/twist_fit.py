@@ -12,6 +12,7 @@ from arm_learning.models.physics import camera
 from arm_learning.models.physics.camera import Camera, as_complex, as_pairs
 from arm_learning.models.physics.chain import plane, space
 from arm_learning.models.physics.chain.descent import Fit, Problem, descend
+from arm_learning.models.physics.chain.space import Indices, Mask
 from arm_learning.models.physics.geometry import Work
 
 _VIEW = slice(4, 9)  # the camera's skew, tilt and barrel; the twists hold the rest
@@ -71,7 +72,7 @@ class TwistProblem(Problem):
         centres = np.zeros_like(spreads)
         for shaft, v in self.anchors.items():
             centres[shaft, self.turns :], spreads[shaft, self.turns :] = v, _ANCHOR_SPREAD
-        views = _VIEW_SPREADS if self.planar else []
+        views = _VIEW_SPREADS if self.planar else np.empty(0)
         self.spreads = np.concatenate([spreads.ravel(), np.full(self.dims, 10.0), views])
         self.centres = np.pad(centres.ravel(), (0, self.dims + len(views)))
         self.leverage = np.ones(len(self.spreads))
@@ -82,11 +83,11 @@ class TwistProblem(Problem):
         twists = values[:end].reshape(-1, self.kernel.WIDTH)
         return twists, values[end : end + self.dims], values[end + self.dims :]
 
-    def on(self, rows: Array) -> "TwistProblem":
+    def on(self, rows: Indices) -> "TwistProblem":
         """The same problem for some of the poses."""
         return dataclasses.replace(self, **self._picked(rows))
 
-    def _picked(self, rows: Array) -> dict[str, Any]:
+    def _picked(self, rows: Indices) -> dict[str, Any]:
         return {"shafts": self.shafts[rows], "hands": self.hands[rows]}
 
     def solve(
@@ -153,8 +154,8 @@ class Verdict(NamedTuple):
     """What a fit says about each shaft."""
 
     kinds: Array
-    weak: Array  # it moves the hand by little more than the misfit
-    odd: Array  # it moves the hand, but not as a revolute joint could
+    weak: Mask  # it moves the hand by little more than the misfit
+    odd: Mask  # it moves the hand, but not as a revolute joint could
 
 
 def judge(found: Found) -> Verdict:

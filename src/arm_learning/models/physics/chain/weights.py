@@ -20,7 +20,7 @@ _POSES_AT_A_TIME = 40
 _BRANCHES_TRIED = 4
 _ESCAPES = 8
 _MOST_RIPPLES = 8
-_RIPPLE_ODDS = 4.0  # their logarithm
+_RIPPLE_ODDS = 3.0  # their logarithm
 
 
 #: For some rows: slopes (..., poses, 3), and what is predicted when their factors are zero.
@@ -38,7 +38,7 @@ class _LoadProblem(TwistProblem):
 
     effects: Array  # (poses, 3, 3)
 
-    def on(self, rows: Array) -> "_LoadProblem":
+    def on(self, rows: space.Indices) -> "_LoadProblem":
         return dataclasses.replace(self, **self._picked(rows), effects=self.effects[rows])
 
     def misses(self, values: Array) -> Array:
@@ -110,7 +110,7 @@ def _hang(
 
 
 def _load_problem(
-    arm: Elasticity, weights: Weights, problem: TwistProblem, loads: Array
+    arm: Elasticity, weights: Weights, problem: TwistProblem, loads: space.Indices
 ) -> _LoadProblem:
     bending = Bending(arm, weights.values, problem.shafts)
     effects = (bending.by_moments(bending.by_torques()) @ bending.rotations)[arm.branch]
