@@ -88,6 +88,6 @@ def no_change(seeds: range) -> Table:
 
 def run(seed: int, quick: bool) -> list[Table]:
     return [
-        recovery(range(seed, seed + (4 if quick else 24))),
-        no_change(range(seed, seed + (10 if quick else 100))),
+        recovery(range(seed, seed + (3 if quick else 16))),
+        no_change(range(seed, seed + (5 if quick else 50))),
     ]

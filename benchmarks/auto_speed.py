@@ -97,5 +97,5 @@ def fitting(seed: int, sizes: tuple[int, ...]) -> Table:
 def run(seed: int, quick: bool) -> list[Table]:
     tables = [fitting(seed, (50, 500, 20_000) if quick else (50, 500, 20_000, 1_000_000))]
     if optional("filterpy"):
-        tables.insert(0, learning(range(seed, seed + (1 if quick else 5))))
+        tables.insert(0, learning(range(seed, seed + (1 if quick else 3))))
     return tables

@@ -51,7 +51,7 @@ class AutoLearner(Predictor):
         self._suspicion = Suspicion(self._excess)
         self._width = 3 * len(limits) + options.dims
         self._block = self._estimator.block
-        self._per_squared_miss = 0.0
+        self._usual_miss = math.inf
         # Samples are stored as if `retime` had never been called, which leaves a job undisturbed.
         self._retimed = 0.0
 
@@ -187,7 +187,8 @@ class AutoLearner(Predictor):
         if lag:
             pose = [angle - lag * speed for angle, speed in zip(pose, speeds, strict=True)]
         miss = math.dist(row[3 * joints :], self.predict_one(pose, row[joints : 2 * joints]))
-        return miss * miss * self._per_squared_miss
+        miss /= self._usual_miss
+        return miss * miss
 
     def _work(self, milliseconds: float = _SLICE_MS) -> None:
         job, self._job = self._job or self._learn_queue(), None
@@ -235,7 +236,7 @@ class AutoLearner(Predictor):
         self.publish(fit)
         self.lag = float(fit.values[0]) - self._retimed
         noise = max(fit.scatter, changes.LEAST_MISS) * fit.model.scale
-        self._per_squared_miss = 1 / (self.options.dims * noise * noise)
+        self._usual_miss = math.sqrt(self.options.dims) * noise
 
     def _report(self, alarm: Alarm, is_new: bool) -> None:
         self.change = alarm

@@ -188,6 +188,7 @@ def _cost_of_chance(fit: Fit, rows: Rows, misses: Array, slopes: Array) -> Work[
     if model.detail > Detail.IDEAL:  # A joint may be anywhere in its backlash.
         slack = fit.values[model.indices("backlash"), None] * slopes[model.indices("slip")]
         covariance += slack.T @ slack * np.kron(nearness, np.ones((dims, dims)))
+    yield 0.3 + fit.milliseconds(len(rows)) + 1e-6 * fit.root.size
     costs = []
     for model_part, factor, handicap in (
         (stated, 1.2, 0.0),
@@ -216,7 +217,7 @@ def _robust_evidence(
         pulls, sharpness = inverse @ misses[used], np.abs(inverse.diagonal())
         left_out = pulls**2 / sharpness + np.log(math.tau / sharpness)
         costs = left_out.reshape(-1, dims).sum(axis=1) / 2
-        yield 0.06
+        yield 0.07
         if costs.max() < wild:
             pull[used] = pulls
             cost = (pull @ misses + np.linalg.slogdet(math.tau * kept)[1]) / 2

@@ -32,7 +32,7 @@ def pattern_in_misses(fit: Fit) -> Work[float]:
     along = np.take_along_axis(along, np.argsort(across, axis=1), axis=1)
     products = along[:, 1:] * along[:, :-1]
     ripple = (products.sum(axis=1) / np.sqrt((products**2).sum(axis=1) + 1e-9)).max()
-    yield 0.5
+    yield 0.3 + fit.milliseconds(len(rows))
     # A score test of smooth waves, less what the fit could already express.
     waves = _screening_waves(model.joints).features(across) * counts
     by_axis = slopes.reshape(-1, *misses.shape).transpose(2, 1, 0)

@@ -184,7 +184,7 @@ class Estimator:
         if not plan.established and plan.seen >= plan.next_judgement:
             plan.next_judgement = plan.after(0.1)
             plan.established = self._is_established(fit)
-            yield 0.2
+            yield fit.milliseconds(48)
 
     def _may_enrich(self, fit: Fit) -> bool:
         return fit.model.detail < self.most_detail

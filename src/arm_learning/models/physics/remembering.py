@@ -43,7 +43,7 @@ def absorb(fit: Fit, rows: Rows, notable: float | None = None) -> Work[bool]:
             )
         kept_rows.append(rows[part][keep])
         kept_weights.append(weights[keep])
-        yield fit.milliseconds(len(misses))
+        yield 1.7 * fit.milliseconds(len(misses))
     assert new is not None
     precision = fit.precision + new.precision
     root = yield from covariance_root(precision)
@@ -67,7 +67,7 @@ def summary_of(fit: Fit, rows: Rows, weights: Array | None = None) -> Work[Summa
         else:
             trusted = weights[part]
         total = total.plus(Summary.of(fit.values, misses, slopes, trusted, fit.noise))
-        yield fit.milliseconds(len(misses)) / 2
+        yield fit.milliseconds(len(misses))
     return total
 
 

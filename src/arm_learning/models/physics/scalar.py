@@ -77,7 +77,7 @@ class ScalarTwoLink:
         upper_arm = upper * rect(1.0, r11 * shoulder + r12 * elbow)
         forearm = fore * rect(1.0, r21 * shoulder + r22 * elbow)
         rigid = upper_arm + forearm
-        # `sag` and `sag_slope`, written out: calls would cost more than their arithmetic.
+        # `sag` and its slopes, written out: calls would cost more than their arithmetic.
         upper_load, fore_load = upper_arm * shoulder_give, forearm * shoulder_give
         elbow_load, droop = forearm * elbow_give, upper_load.real + fore_load.real
         upper_arm *= 1 + 1j * droop

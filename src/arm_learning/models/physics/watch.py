@@ -53,11 +53,11 @@ class Watch:
             if self._verdict and self._verdict.drastic:
                 return (yield from self._start_again(since))
         earlier = np.concatenate([*self._unexplained, suspects])
-        for rows in _runs_since_onset(fit, earlier[-_MOST_ROWS:]):
+        for rows, surely_since in _runs_since_onset(fit, earlier[-_MOST_ROWS:]):
             verdict = yield from changes.diagnose(fit, rows)
             if verdict:
                 self._before, self._alarmed, self._unexplained = fit.copy(), False, []
-                yield from self._accept(verdict, rows)
+                yield from self._accept(verdict, rows[-surely_since:])
                 return True
         self._unexplained = [
             earlier if len(earlier) < self._estimator.capacity else earlier[_LOST_AFTER:]
@@ -145,18 +145,21 @@ class Watch:
         return True
 
 
-def _runs_since_onset(fit: Fit, rows: Rows) -> list[Rows]:
-    """The rows that may all come from after a change. One from before would mislead the refit."""
+def _runs_since_onset(fit: Fit, rows: Rows) -> list[tuple[Rows, int]]:
+    """Rows that may show a change, and how many of the last surely come after it.
+
+    One from before would mislead the refit.
+    """
     misses = fit.linearise(fit.values, rows)[0]
     sizes = np.linalg.norm(misses, axis=1) / max(fit.noise, changes.LEAST_MISS)
     hits = np.flatnonzero(sizes < 3)
     onset = hits[-1] + 1 if len(hits) else 0
     while onset < len(rows) - 1 and sizes[onset] < min(5, sizes[onset + 1] / 2):
         onset += 1  # a chance miss, just before the real ones
-    runs = [rows[onset:]] if len(rows) - onset >= 3 else []
-    # A small change leaves some hits, and is not upset by an early row.
+    runs = [(rows[onset:], len(rows))] if len(rows) - onset >= 3 else []
+    # A small change leaves some hits.
     if onset and len(rows) >= 8 and 2 < np.median(sizes) < 8:
-        runs.append(rows)
+        runs.append((rows, 2))
     return runs
 
 
