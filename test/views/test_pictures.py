@@ -1,6 +1,9 @@
 """The report and the comparison: what they show, and that nothing runs off the page."""
 
 import math
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -118,3 +121,10 @@ def test_the_command_names_what_is_wrong(tmp_path, capsys):
     assert main(["report", str(tmp_path), "--out", str(tmp_path / run_log.SAMPLES)]) == 2
     assert ".png, .svg or .pdf" in capsys.readouterr().err
     assert (tmp_path / run_log.SAMPLES).read_bytes() == table
+
+
+def test_the_manuals_picture_of_the_view_can_be_redrawn(tmp_path):
+    pytest.importorskip("rclpy")
+    script = Path(__file__).resolve().parents[2] / "scripts" / "pictures.py"
+    subprocess.run([sys.executable, script, "view.png", "--out", tmp_path], check=True)
+    assert imread(tmp_path / "view.png").std() > 0.05
