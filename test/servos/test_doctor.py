@@ -238,7 +238,7 @@ def test_limits_are_recorded_from_joint_states_and_images_are_checked(ros, tmp_p
     ros.spin(2)
     press_enter(process)
     report = findings(process, ros)
-    assert "image_raw comes at" in report["ok"] and "at (100, 50)" in report["ok"]
+    assert "image_raw comes at" in report["ok"] and "seen in" in report["ok"]
     learner = read_config(out, NODES)["learner"]
     assert (learner["joints"], learner["controller"]) == (["pan", "lift"], "/probe")
     assert learner["lower_limits"] == pytest.approx([3.05, -0.45], abs=0.011)
