@@ -110,6 +110,14 @@ def test_bad_compressed_images_are_named():
             images.decode_compressed(data)
 
 
+def test_a_png_that_has_lost_its_palette_does_not_crash():
+    file = io.BytesIO()
+    Image.fromarray(ORANGE).convert("P").save(file, "PNG", transparency=1)
+    png = file.getvalue()
+    without = png[: png.index(b"PLTE") - 4] + png[png.index(b"tRNS") - 4 :]
+    assert_frame_or_refusal(images.decode_compressed, without)
+
+
 @pytest.mark.parametrize("side", [7000, 12_000, 60_000])
 def test_a_huge_picture_is_refused_from_its_header(side):
     png = compressed(ORANGE, "PNG")

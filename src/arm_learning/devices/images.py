@@ -111,5 +111,5 @@ def decode_compressed(data: Any) -> Frame:
         raise
     except Image.UnidentifiedImageError as error:
         raise InputError("the compressed image is neither a JPEG nor a PNG") from error
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise InputError(f"the compressed image cannot be read: {error}") from error
+    except Exception as error:  # on a damaged file, Pillow raises even TypeError
+        raise InputError(f"the compressed image cannot be read: {error!r}") from error
