@@ -20,6 +20,8 @@ def export(model, folder, *flags):
 
 
 def hands_of(exported, poses):
+    if np.lib.NumpyVersion(np.__version__) < "1.22.0":
+        pytest.skip("trimesh, which yourdfpy needs, cannot be imported under NumPy 1.21")
     yourdfpy = pytest.importorskip("yourdfpy")
     robot = yourdfpy.URDF.load(io.StringIO(exported["urdf"]), load_meshes=False)
     assert robot.validate()

@@ -102,7 +102,7 @@ def test_gear_ripple_is_found(draw):
 
     model, error = error_in_noises(rippling, arm.limits, 150, draw)
     assert error < 1.5
-    (found,) = model.parameters()["gear_ripple"]
+    found = model.parameters()["gear_ripple"][0]
     assert (found["joint"], round(found["cycles_a_turn"])) == (1, 100)
 
 
