@@ -132,7 +132,8 @@ def display(monkeypatch):
     """An X server of the test's own."""
     if not shutil.which("Xvfb"):
         pytest.skip("Xvfb is not installed")
-    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"]
+    # Without -noreset, it refuses connections for a moment after matplotlib has probed it.
+    command = ["Xvfb", "-noreset", "-displayfd", "1", "-nolisten", "tcp"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         monkeypatch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
         monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
@@ -144,6 +145,8 @@ def display(monkeypatch):
 def test_the_window_opens_and_ends_cleanly_on_ctrl_c(display, ros, needed, hidden):
     if importlib.util.find_spec(needed) is None:
         pytest.skip(f"{needed} is not installed")
+    if needed == "PyQt5" and pytest.importorskip("PyQt5.QtCore").PYQT_VERSION_STR == "5.15.13":
+        pytest.skip("PyQt5 5.15.13 crashes as it opens a window")
     ros.start("learner_node", "/one", **ONE_JOINT)
     code = f"import sys; sys.modules[{hidden!r}] = None; from arm_learning.ros import view_window"
     window = ros.start_python(

@@ -34,7 +34,7 @@ def open_window(title: str, size: tuple[float, float]) -> Figure:
         try:
             pyplot.switch_backend(backend)
             return pyplot.figure(title, figsize=size, facecolor="white")
-        except (ImportError, ValueError):
+        except (ImportError, RuntimeError, ValueError):
             continue
     raise InputError(
         f"cannot open a window: either the display {os.environ.get('DISPLAY', '')!r} does not "
