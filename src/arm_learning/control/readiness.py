@@ -18,7 +18,7 @@ _TESTED_TRAVEL, _TESTED_TRAVEL_UNAIDED = 0.6, 3.0
 _COVERED, _COVERED_UNAIDED = 0.6, 0.95
 _PATIENCE, _HOPELESS, _EXHAUSTED = 6.0, 20.0, 75.0
 # Errors, in noises.
-_HELD_OUT, _DOUBT = 2.0, 1.7
+_HELD_OUT, _DOUBT = 2.0, 1.6
 # Noise, as a share of the arm's size: finer is not worth waiting for, coarser is a bad model.
 _FINEST, _COARSEST = 0.0015, 0.01
 
@@ -43,6 +43,8 @@ class Readiness:
         self._visibility = visibility
         self._tolerance = tolerance
         self._probes = space.draw(_PROBES, np.random.default_rng(0), outward=0.1)
+        # A reach ends on one side of the backlash, so that must be known too.
+        self._sides = np.random.default_rng(0).choice([-1.0, 1.0], self._probes.shape)
         self._gaps = np.full(len(self._probes), np.inf)
         self._block: list[Sample] = []
         self._earlier: Kinematics | None = None
@@ -93,7 +95,7 @@ class Readiness:
         visible = self._visibility.visible(self._probes, model)
         if not visible.any():
             return "the hand is out of view nearly everywhere"
-        doubts = np.linalg.norm(model.uncertainty(self._probes[visible]), axis=1)
+        doubts = np.linalg.norm(model.uncertainty(self._probes, self._sides)[visible], axis=1)
         aided = bool(np.isfinite(doubts).all())
         blocks = round((_TESTED_TRAVEL if aided else _TESTED_TRAVEL_UNAIDED) / _BLOCK)
         error = _trimmed_rms([miss for block in list(self._misses)[-blocks:] for miss in block])

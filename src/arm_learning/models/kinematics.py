@@ -139,10 +139,9 @@ class Kinematics:
         """d hand / d angles, of shape (dims, joints), for one pose or many."""
         return self._at_poses(self.learner.jacobian, angles, direction, (self.dims, self._joints))
 
-    def uncertainty(self, angles: ArrayLike) -> Array:
+    def uncertainty(self, angles: ArrayLike, direction: ArrayLike | None = None) -> Array:
         """Standard deviation of `forward` on each axis; NaN if the method does not estimate it."""
-        spread = self.learner.uncertainty
-        return self._at_poses(lambda poses, _: spread(poses), angles, None, (self.dims,))
+        return self._at_poses(self.learner.uncertainty, angles, direction, (self.dims,))
 
     def inverse(
         self, target: ArrayLike, near: ArrayLike | None = None, direction: ArrayLike | None = None

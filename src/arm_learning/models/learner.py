@@ -105,7 +105,7 @@ class Learner(ABC):
         """A better guess from the one that was chosen, if that is cheaper than a Newton step."""
         return a, b
 
-    def uncertainty(self, angles: Array) -> Array:
+    def uncertainty(self, angles: Array, directions: Array | None = None) -> Array:
         """Standard deviation (poses, dims) of `predict` about the truth; NaN if not estimated."""
         return np.full((len(angles), self.options.dims), np.nan)
 

@@ -175,7 +175,7 @@ class LocalLearner(Learner):
     def linearise(self, angles: Array, directions: Array | None = None) -> tuple[Array, Array]:
         return self._evaluate(angles)[:2]
 
-    def uncertainty(self, angles: Array) -> Array:
+    def uncertainty(self, angles: Array, directions: Array | None = None) -> Array:
         deviations = self.noise * np.sqrt(self._evaluate(angles)[2])
         return np.repeat(deviations[:, None], self.options.dims, axis=1)
 

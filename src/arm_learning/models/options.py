@@ -13,7 +13,7 @@ class ModelOptions(Settings):
     dims: int = setting(2, help="coordinates in a hand position", low=1, high=3)
     inverse_by: str = setting(
         "search",
-        help="search through the forward model, learn the inverse directly, or average the branches",
+        help="search the forward model, learn the inverse directly, or average the branches",
         choices=("search", "direct", "average"),
     )
     prismatic: tuple[int, ...] = setting((), help="joints that slide, counted from 1", low=1)

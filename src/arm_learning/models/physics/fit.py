@@ -103,9 +103,9 @@ class Fit:
         volume = np.log(lower.diagonal(axis1=1, axis2=2)).sum(axis=1).mean()
         return float(volume), math.sqrt(np.mean(lower**2) * self.model.dims)
 
-    def variances(self, angles: Array) -> Array:
-        """Of the predicted images (poses, dims), in the middle of the backlash."""
-        _, slopes = self.model.by_values(self.values, angles, None, None)
+    def variances(self, angles: Array, directions: Array | None = None) -> Array:
+        """Of the predicted images (poses, dims), by default in the middle of the backlash."""
+        _, slopes = self.model.by_values(self.values, angles, directions, None)
         return variances_along(self.root, slopes.reshape(len(slopes), -1)).reshape(len(angles), -1)
 
     def with_leverages(self, rows: Rows) -> tuple[Array, Array, Array]:

@@ -1,6 +1,5 @@
 """The half of a physical learner that answers questions from a fit."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -62,11 +61,12 @@ class Predictor(Learner):
     def sharpen_pair(self, a: float, b: float, direction: Vector | None) -> Vector:
         return self._scalar.sharpen_pair(a, b, direction) if self._scalar else (a, b)
 
-    def uncertainty(self, angles: Array) -> Array:
+    def uncertainty(self, angles: Array, directions: Array | None = None) -> Array:
         if self.fitted is None or not len(angles):
             return super().uncertainty(angles)
-        parts = np.array_split(angles, math.ceil(len(angles) / _POSES_AT_ONCE))
-        variances = np.concatenate([self.fitted.variances(part) for part in parts])
+        parts = [slice(row, row + _POSES_AT_ONCE) for row in range(0, len(angles), _POSES_AT_ONCE)]
+        sides = np.zeros_like(angles) if directions is None else directions
+        variances = np.concatenate([self.fitted.variances(angles[p], sides[p]) for p in parts])
         # The covariance takes the learned noise and priors as exact, and is this much too narrow.
         widening = 1.05 + 3 / (self.fitted.weights.sum() + self.fitted.legacy.samples + 3)
         return widening * self.fitted.model.scale * np.sqrt(variances)

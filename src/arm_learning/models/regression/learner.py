@@ -92,7 +92,7 @@ class RegressionLearner(Learner):
     def jacobian(self, angles: Array, directions: Array | None = None) -> Array:
         return self.linearise(angles)[1]
 
-    def uncertainty(self, angles: Array) -> Array:
+    def uncertainty(self, angles: Array, directions: Array | None = None) -> Array:
         deviations = self.noise * np.sqrt(self._fit.leverage(self.basis.features(angles)))
         return np.repeat(deviations[:, None], self.options.dims, axis=1)
 
