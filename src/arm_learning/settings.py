@@ -42,10 +42,10 @@ class Spec:
         return tuple(self._checked_item(item) for item in value)
 
     def _checked_item(self, value: Any) -> Any:
-        accepted = {int: numbers.Integral, float: numbers.Real}.get(self.kind, self.kind)
+        accepted: Any = {int: numbers.Integral, float: numbers.Real}.get(self.kind, self.kind)
         if not isinstance(value, accepted) or isinstance(value, bool) != (self.kind is bool):
             raise InputError(f"{self.name} must be {_KIND_NAMES[self.kind]}, not {value!r}")
-        if isinstance(value, numbers.Real) and not -(2**63) < value < 2**63:
+        if self.kind in (int, float) and not abs(value) < 2**63:
             raise InputError(f"{self.name} must be finite and under 9e18, not {value!s:.20}")
         value = self.kind(value)
         unit = f" {self.unit}".rstrip()

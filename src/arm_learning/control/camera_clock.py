@@ -67,6 +67,10 @@ class CameraClock:
         self.offset = self._search = None
         self._searched_to, self._refinements = -math.inf, _REFINEMENTS
 
+    @property
+    def refining(self) -> bool:
+        return self.offset is not None and bool(self._refinements or self._search)
+
     def leave_to_model(self) -> None:
         """A model that learns the remaining lag does it better: refine the offset no further."""
         self._search, self._refinements = None, 0

@@ -47,7 +47,7 @@ class Explorer:
             samples = self._study.model.samples
             yield from self._in_sight(stream, stream.go([self._best_end(stream)], Sweep))
             paired = self._pairing.clock.offset is not None and self._study.model.samples > samples
-            fruitless = 0 if paired else fruitless + 1
+            fruitless = 0 if paired or self._study.awaits_clock else fruitless + 1
             if fruitless >= _FRUITLESS_STROKES:
                 raise InputError(
                     "the hand does not move with the joints: check that the tracker follows this "

@@ -18,7 +18,7 @@ _TESTED_TRAVEL, _TESTED_TRAVEL_UNAIDED = 0.6, 3.0
 _COVERED, _COVERED_UNAIDED = 0.6, 0.95
 _PATIENCE, _HOPELESS, _EXHAUSTED = 6.0, 20.0, 75.0
 # Errors, in noises.
-_HELD_OUT, _DOUBT = 2.0, 1.6
+_HELD_OUT, _DOUBT, _EVEN_DOUBT = 2.0, 1.6, 1.1
 # Noise, as a share of the arm's size: finer is not worth waiting for, coarser is a bad model.
 _FINEST, _COARSEST = 0.0015, 0.01
 
@@ -42,6 +42,8 @@ class Readiness:
         self._span = space.span
         self._visibility = visibility
         self._tolerance = tolerance
+        # With two joints the doubt peaks in a few corners; with more, it is spread everywhere.
+        self._allowed_doubt = _DOUBT if len(space.span) <= 2 else _EVEN_DOUBT
         self._probes = space.draw(_PROBES, np.random.default_rng(0), outward=0.1)
         # A reach ends on one side of the backlash, so that must be known too.
         self._sides = np.random.default_rng(0).choice([-1.0, 1.0], self._probes.shape)
@@ -112,7 +114,7 @@ class Readiness:
             shortfall = f"{covered:.0%} of the range is covered"
         elif not error <= allowed:
             shortfall = f"the error on new poses is {error:.3g}, and {allowed:.3g} would do"
-        elif doubt > max(self._tolerance, _DOUBT * noise):
+        elif doubt > max(self._tolerance, self._allowed_doubt * noise):
             shortfall = f"some poses are uncertain by {doubt:.3g}, against noise of {noise:.3g}"
         else:
             self.accuracy = Accuracy(error, noise, size)

@@ -16,6 +16,7 @@ from arm_learning.models.kinematics import Kinematics
 from arm_learning.models.learner import Vector
 
 _RETIME_ABOVE = 0.0005  # s
+_MOST_JOINTS_ON_A_ROUGH_CLOCK = 12
 _SETTLING_SAMPLES = 100
 _SAME_POSE = 0.003  # rad
 _WATCHED_FOR = 0.25  # s: with no encoders, how long a sample waits to be cleared of a block
@@ -58,6 +59,12 @@ class Study:
     def error(self) -> float:
         return self._scorer.error
 
+    @property
+    def awaits_clock(self) -> bool:
+        """A long arm's first model comes too late to mend a rough offset, so its frames wait."""
+        young = self.accuracy is None and len(self._space.span) > _MOST_JOINTS_ON_A_ROUGH_CLOCK
+        return young and self._pairing.clock.refining
+
     def work(self) -> bool:
         """Do one short piece of work. Returns whether there was any."""
         pairing = self._pairing
@@ -69,7 +76,7 @@ class Study:
             if self._knew_offset:
                 self.model.learner.reopen_lag()
                 self._young = _SETTLING_SAMPLES
-        sample = pairing.next_sample()
+        sample = None if self.awaits_clock else pairing.next_sample()
         if sample is None:
             return pairing.clock.search(pairing.camera.noise) or self.model.learner.refine()
         self.recent.append(sample)
