@@ -38,7 +38,7 @@ def test_a_blocked_arm_makes_the_learner_hold(bench, kind):
     targets = reachable_targets(rig.bus, rig.settings, 9)
     far = max(targets, key=lambda target: abs(target - rig.bus.hand()).sum())
     loop.on_target(rig.now, far)
-    rig.run(0.4)
+    rig.run(0.8)
     rig.bus.change(blocked=True)
-    assert rig.run(0.6, lambda: loop.state == "holding")
+    assert rig.run(0.6, lambda: loop.state == "holding"), loop.reason
     assert "does not follow" in loop.reason

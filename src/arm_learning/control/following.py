@@ -11,7 +11,7 @@ from arm_learning.models.learner import Vector
 _STALL_SECONDS = 0.18
 _STALL_TRAVEL, _STALL_GAP = 0.02, 0.05  # rad
 _STALL_SHARE = 0.12
-_STILL_NOISES = 6.0
+_STILL_NOISES, _STILL_FRAMES, _LONGEST_STILL = 5.0, 3, 0.4
 _SLOWEST_LAG = 0.8  # s
 _ASTRAY = 0.2  # rad
 _CHECK_EVERY = 0.018  # s
@@ -85,17 +85,20 @@ class SightWatch:
 
     def __init__(self, predict: Callable[[Sample], Vector]) -> None:
         self._predict = predict
-        self._recent: deque[Sample] = deque()
+        self._still: deque[Sample] = deque()  # since the hand last moved
 
     def problem(self, sample: Sample, noise: float, clearly: float) -> str | None:
         """`clearly` is a distance that neither the model's error nor backlash accounts for."""
-        recent = self._recent
-        recent.append(sample)
-        while len(recent) > 3 and sample.time - recent[0].time > _STALL_SECONDS:
-            recent.popleft()
-        seen = max(math.dist(earlier.hand, sample.hand) for earlier in recent)
-        if seen > _STILL_NOISES * noise:
+        still = self._still
+        while still and not (
+            0 <= sample.time - still[0].time <= _LONGEST_STILL
+            and math.dist(still[0].hand, sample.hand) <= _STILL_NOISES * noise
+        ):
+            still.popleft()
+        still.append(sample)
+        if len(still) < _STILL_FRAMES:
             return None
-        if math.dist(self._predict(recent[0]), self._predict(sample)) > max(clearly, 4 * seen):
+        seen = math.dist(still[0].hand, sample.hand)
+        if math.dist(self._predict(still[0]), self._predict(sample)) > max(clearly, 4 * seen):
             return "the hand does not follow the commands: the arm may be blocked or unplugged"
         return None
