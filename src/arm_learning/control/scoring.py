@@ -3,10 +3,14 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from arm_learning.control.events import Sample, Score
 from arm_learning.models.kinematics import Kinematics
+from arm_learning.models.learner import Array
 
 _RUNNING_OVER = 20  # samples
+_DAMPING = 1e-3
 _SCORE_EVERY = 0.1  # s
 _EARLY_SAMPLES = 30  # scored one by one, since curves are drawn against log(samples)
 
@@ -61,6 +65,20 @@ class Scorer:
 
         The sample pins the truth at its own pose, and the model bridges the short way from there.
         """
-        solution = self.model.inverse(sample.hand, sample.angles, sample.direction)
-        there = self.model.forward(solution.angles, sample.direction).tolist()
-        return max(math.dist(there, self.predict(sample)), float(solution.miss))
+        model, predicted = self.model, self.predict(sample)
+        if model.options.inverse_by == "search":
+            pose = self._newton_step(sample, predicted)
+        else:
+            pose = model.inverse(sample.hand, sample.angles, sample.direction).angles
+        there = model.forward(pose, sample.direction).tolist()
+        return max(math.dist(there, predicted), math.dist(there, sample.hand))
+
+    def _newton_step(self, sample: Sample, predicted: Sequence[float]) -> Array:
+        """The search's first step. All of it, at the workspace's edge, would delay a command."""
+        slopes = self.model.jacobian(sample.angles, sample.direction)
+        gram = slopes @ slopes.T
+        if not gram.trace() > 0:
+            return np.array(sample.angles)
+        gram += _DAMPING * gram.trace() * np.eye(len(gram))
+        step = slopes.T @ np.linalg.solve(gram, np.subtract(sample.hand, predicted))
+        return np.clip(sample.angles + step, *self.model.limits.T)
