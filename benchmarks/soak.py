@@ -49,7 +49,8 @@ def simulated(seed: int, hours: int = 8) -> Table:
         keeper.close(rig.loop)
     note = (
         "The loop reaches and rests on a worn arm with the bad webcam, logging and saving as the "
-        "node does. CPU includes the simulator and the 100 Hz ticks. The error is the model's RMS."
+        "node does. CPU includes the simulator and the 100 Hz ticks. The error is the model's RMS. "
+        "Memory is the peak so far, which thinning a full log sets."
     )
     return Table(f"{hours} simulated hours", note, ["hour", *_HEADER], rows)
 
