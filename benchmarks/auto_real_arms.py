@@ -1,6 +1,5 @@
 """The default learner on real two-joint arms: DESI's fibre positioners, seen by a camera."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +7,8 @@ import numpy as np
 from arm_learning import ArmModel
 from arm_learning.models.learner import Array
 from benchmarks import auto_peers as peers
-from benchmarks.harness import Table, check, optional
+from benchmarks.harness import DATA, Table, check, optional
 
-_DEFAULT_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 LIMITS = [(-np.pi, np.pi), (0.0, np.pi)]
 
 
@@ -53,7 +51,7 @@ def held_out(title: str, note: str, files: list[Path], trainings: list[Array]) -
 
 
 def run(seed: int, quick: bool) -> list[Table]:
-    folder = Path(os.environ.get("ARM_LEARNING_DATA", _DEFAULT_DATA)) / "desi_planar"
+    folder = DATA / "desi_planar"
     files = sorted(folder.glob("*.csv"))[:: 4 if quick else 1]
     if not files or not optional("sklearn"):
         return [Table("Real arms", "Not run: it needs scikit-learn and DESI's data.", ["-"], [])]

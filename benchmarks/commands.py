@@ -1,7 +1,6 @@
 """The offline commands as a user runs them: start-up, large tables and NIST's certified digits."""
 
 import json
-import os
 import re
 import statistics
 import subprocess
@@ -15,7 +14,7 @@ import numpy as np
 from arm_learning import ArmModel
 from arm_learning.sim import samples
 from arm_learning.sim.truth import TrueArm
-from benchmarks.harness import Table, check
+from benchmarks.harness import DATA, Table, check
 
 _NIST_TARGETS = {
     "Norris": 11,
@@ -25,7 +24,6 @@ _NIST_TARGETS = {
     "Filip": 7,
     "Wampler5": 5,
 }
-_SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # A child's peak memory starts at that of its parent, so a small process starts the command.
 _MEASURE = """
 import resource, subprocess, sys, time
@@ -46,7 +44,7 @@ class Usage(NamedTuple):
 def run(seed: int, quick: bool) -> list[Table]:
     with tempfile.TemporaryDirectory() as folder:
         tables = [_timings(Path(folder), seed, 100_000 if quick else 1_000_000)]
-    nist = Path(os.environ.get("ARM_LEARNING_DATA", _SHARED_DATA)) / "nist_linear"
+    nist = DATA / "nist_linear"
     return tables + ([_digits(nist)] if nist.is_dir() else [])
 
 

@@ -1,11 +1,17 @@
 """What every benchmark shares: result tables, CPU timing and checks of the answers."""
 
 import importlib
+import os
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
+
+_BESIDE_THE_CHECKOUT = Path(__file__).resolve().parents[2] / "shared" / "data"
+#: The folder of public measurements, which is not part of the project.
+DATA = Path(os.environ.get("ARM_LEARNING_DATA", _BESIDE_THE_CHECKOUT))
 
 
 class WrongAnswer(Exception):

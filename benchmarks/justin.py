@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.harness import Table, check, timed
-from benchmarks.measured_arms import DATA, five_folds, held_out, justin, not_run
+from benchmarks.harness import DATA, Table, check, timed
+from benchmarks.measured_arms import five_folds, held_out, justin, not_run
 
 
 def run(seed: int, quick: bool) -> list[Table]:

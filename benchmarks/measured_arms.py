@@ -1,7 +1,6 @@
 """Public measurements of arms in space, which are not part of the project."""
 
 import csv
-import os
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +8,6 @@ import numpy as np
 from arm_learning import ArmModel
 from arm_learning.models.learner import Array
 from benchmarks.harness import Table
-
-_DEFAULT_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-DATA = Path(os.environ.get("ARM_LEARNING_DATA", _DEFAULT_DATA))
 
 
 def meca500(folder: Path, name: str) -> tuple[Array, Array]:

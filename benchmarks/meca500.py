@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 from arm_learning.models.learner import Array
-from benchmarks.harness import Table, check, timed
-from benchmarks.measured_arms import DATA, five_folds, held_out, meca500, not_run
+from benchmarks.harness import DATA, Table, check, timed
+from benchmarks.measured_arms import five_folds, held_out, meca500, not_run
 
 _PEER_STARTS = 2
 

@@ -1,7 +1,6 @@
 """Learning, reaching and braking through each servo driver, on the tests' emulated buses."""
 
 import contextlib
-import os
 import statistics
 import sys
 import tempfile
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Table, check, optional
+from benchmarks.harness import DATA, Table, check, optional
 
 _ROOT = Path(__file__).resolve().parents[1]
 _KINDS = ("dynamixel", "feetech", "firmata")
@@ -78,11 +77,10 @@ def run(seed: int, quick: bool) -> list[Table]:
 
     seeds = range(seed, seed + (1 if quick else 6))
     rows = [_learning_row(kind, kind, seeds[:4], {}) for kind in _KINDS[:2]]
-    data = Path(os.environ.get("ARM_LEARNING_DATA", _ROOT.parent / "shared" / "data"))
-    if (data / "servo_tables").is_dir():
+    if (DATA / "servo_tables").is_dir():
         for label, limits in ("firmata", {}), ("firmata, ±1.35 rad", _WIDE):
             rows.append(
-                _learning_row(label, "firmata", seeds, limits, curves=measured_servos(data))
+                _learning_row(label, "firmata", seeds, limits, curves=measured_servos(DATA))
             )
     else:
         rows.append(_learning_row("firmata, even servos", "firmata", seeds, {}))

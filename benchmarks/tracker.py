@@ -1,6 +1,5 @@
 """The tracker against plain whole-frame OpenCV: time a frame, accuracy, and real photos."""
 
-import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -14,7 +13,7 @@ from arm_learning.devices.tag_finder import TagFinder, centre_of, dictionary_nam
 from arm_learning.devices.tracker import Tracker
 from arm_learning.devices.tracker_settings import TrackerSettings
 from arm_learning.sim.marker_scene import MarkerScene, draw_disc, draw_tag
-from benchmarks.harness import Table, check, race
+from benchmarks.harness import DATA, Table, check, race
 
 Locate = Callable[[Frame], Any]
 
@@ -43,8 +42,7 @@ def run(seed: int, quick: bool) -> list[Table]:
     )
     header = ["marker", "size, px", "frame", "ms", "OpenCV, ms", "faster by"]
     tables = [Table("Following a marker", note, [*header, "error, px", "OpenCV, px"], rows)]
-    default = Path(__file__).resolve().parents[2] / "shared" / "data"
-    photos = Path(os.environ.get("ARM_LEARNING_DATA", default)) / "marker_photos"
+    photos = DATA / "marker_photos"
     return [*tables, photo_table(photos)] if photos.is_dir() else tables
 
 

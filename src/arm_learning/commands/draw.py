@@ -1,7 +1,6 @@
 """`arm-learning draw`: have a running arm follow a line, a circle or an SVG outline."""
 
 import argparse
-import importlib.util
 import math
 import sys
 
@@ -11,6 +10,7 @@ from arm_learning.errors import InputError
 from arm_learning.models.checks import LARGEST
 from arm_learning.models.learner import Array
 from arm_learning.offline.console import tell
+from arm_learning.ros import require_rclpy
 from arm_learning.storage.svg import read_outline
 from arm_learning.storage.table_writing import csv_blocks
 
@@ -58,8 +58,7 @@ def run(args: argparse.Namespace) -> int:
         axes = "xyz" if points[:, 2].any() else "xy"
         sys.stdout.writelines(csv_blocks(list(axes), list(points.T[: len(axes)])))
         return 0
-    if importlib.util.find_spec("rclpy") is None:
-        raise InputError('draw needs ROS 2: source an installation, or `pip install ".[ros]"`')
+    require_rclpy()
     from arm_learning.ros.path_sender import send_path
 
     print(send_path(points_about, args.namespace, args.wait, args.mm, tell))

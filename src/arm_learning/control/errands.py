@@ -86,7 +86,7 @@ class Errands:
         self._emit(Notice(stream.now, f"path finished{seen}", warning=False))
 
     def _start(self) -> Vector:
-        return np.clip(self._stream.guard.position, self._space.low, self._space.high).tolist()
+        return self._settings.clipped(self._stream.guard.position)
 
     def _line_to(self, target: Array) -> TimedPath | None:
         """None if the hand is as good as there."""

@@ -20,7 +20,7 @@ class Guard:
     def __init__(self, arm: ArmLimits, pose: Sequence[float]) -> None:
         if len(pose) != len(arm.joints) or not all(map(math.isfinite, pose)):
             raise ValueError(f"the guard needs a finite pose of {len(arm.joints)} joints: {pose}")
-        self._limits = arm.limits
+        self._limits, self._clipped = arm.limits, arm.clipped
         self._speed = arm.max_speed
         self._acceleration = arm.acceleration
         self.position = [float(angle) for angle in pose]
@@ -55,7 +55,7 @@ class Guard:
 
     def _following(self, goal: Sequence[float], seconds: float) -> list[float]:
         """The goal's own velocity, plus as much as closes the gap to it without overshooting."""
-        goal = [min(max(x, low), high) for x, (low, high) in zip(goal, self._limits, strict=True)]
+        goal = self._clipped(goal)
         earlier, self._goal = self._goal or self.position, goal
         wanted = []
         for x, before, to in zip(self.position, earlier, goal, strict=True):

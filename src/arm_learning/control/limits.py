@@ -1,5 +1,6 @@
 """What an arm is allowed to do. Every node that moves one shares these settings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from arm_learning.errors import InputError
@@ -45,6 +46,10 @@ class ArmLimits(Settings):
     @property
     def limits(self) -> list[tuple[float, float]]:
         return list(zip(self.lower_limits, self.upper_limits, strict=True))
+
+    def clipped(self, pose: Sequence[float]) -> list[float]:
+        bounds = zip(pose, self.lower_limits, self.upper_limits, strict=True)
+        return [min(max(angle, low), high) for angle, low, high in bounds]
 
     @property
     def acceleration(self) -> float:

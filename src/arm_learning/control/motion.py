@@ -121,11 +121,7 @@ class Stream:
         """Brake, and creep back inside the limits if the arm is outside them."""
         while not self.guard.at_rest:
             yield None
-        pose = self.guard.position
-        inside = [
-            min(max(x, low), high) for x, (low, high) in zip(pose, self.arm.limits, strict=True)
-        ]
-        yield from self._arrive(inside)
+        yield from self._arrive(self.guard.position)
 
     def play(self, trajectory: Trajectory) -> Task[None]:
         yield from self.follow(trajectory)
@@ -143,7 +139,6 @@ class Stream:
             yield from self.play(profile(self.guard.position, pose, self.arm))
 
     def _arrive(self, pose: Vector) -> Task[None]:
-        limits = self.arm.limits
-        pose = [min(max(x, low), high) for x, (low, high) in zip(pose, limits, strict=True)]
+        pose = self.arm.clipped(pose)
         while math.dist(self.guard.position, pose) > _ARRIVED:
             yield pose

@@ -48,11 +48,11 @@ class Scorer:
 
     def learn(self, sample: Sample) -> Score | None:
         """Learn the sample. Returns a point of the curves when one is due."""
-        model = self.model
-        self._forward.add(math.dist(self.predict(sample), sample.hand))
+        model, predicted = self.model, self.predict(sample)
+        self._forward.add(math.dist(predicted, sample.hand))
         due = model.samples < _EARLY_SAMPLES or not 0 <= sample.time - self._scored < _SCORE_EVERY
         if due and math.isfinite(self._forward.value):
-            self._inverse.add(self._inverse_miss(sample))
+            self._inverse.add(self._inverse_miss(sample, predicted))
         model.learn(sample.angles, sample.hand, sample.direction, sample.velocity)
         if not due:
             return None
@@ -60,12 +60,12 @@ class Scorer:
         errors = self._forward.value, self._inverse.value
         return Score(sample.time, model.method, model.samples, *errors)
 
-    def _inverse_miss(self, sample: Sample) -> float:
+    def _inverse_miss(self, sample: Sample, predicted: Sequence[float]) -> float:
         """How far from the seen hand the inverse's pose would land.
 
         The sample pins the truth at its own pose, and the model bridges the short way from there.
         """
-        model, predicted = self.model, self.predict(sample)
+        model = self.model
         if model.options.inverse_by == "search":
             pose = self._newton_step(sample, predicted)
         else:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from rcl_interfaces.srv import GetParameters
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from arm_learning.ros.io_settings import CommandSettings
+from arm_learning.ros.node import steady_timer
 
 _ASK_SECONDS = 0.5
 _PATIENCE = 4  # rounds before an unanswered request is sent again
@@ -26,7 +26,7 @@ class ControllerQuery:
         self._rounds = 0
         self.joints: tuple[str, ...] = ()
         self._problem: str | None = self._absent()
-        node.create_timer(_ASK_SECONDS, self._ask, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        steady_timer(node, _ASK_SECONDS, self._ask)
 
     def mismatch(self, joints: Sequence[str]) -> str | None:
         """Why these joints cannot be commanded through this controller."""

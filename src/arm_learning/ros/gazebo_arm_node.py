@@ -4,13 +4,21 @@ import math
 import time
 from typing import Any
 
-from rclpy.clock import Clock, ClockType
 from rosgraph_msgs.msg import Clock as ClockMessage
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
 from arm_learning.control.limits import ArmLimits
-from arm_learning.ros.node import ERROR, INPUT_QOS, OK, OUTPUT_QOS, WARN, ConfiguredNode, seconds_of
+from arm_learning.ros.node import (
+    ERROR,
+    INPUT_QOS,
+    OK,
+    OUTPUT_QOS,
+    WARN,
+    ConfiguredNode,
+    seconds_of,
+    steady_timer,
+)
 from arm_learning.ros.spin import run_node
 
 _SILENT_SECONDS = 2.5
@@ -34,7 +42,7 @@ class GazeboArmNode(ConfiguredNode[ArmLimits]):
         self.create_subscription(JointState, "joint_commands", self._on_command, INPUT_QOS)
         self.create_subscription(ClockMessage, "/clock", self._on_clock, INPUT_QOS)
         # With no /clock, a timer on simulated time would never fire.
-        self.create_timer(0.5, self._diagnose, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        steady_timer(self, 0.5, self._diagnose)
 
     def _on_command(self, command: JointState) -> None:
         goals = dict(zip(command.name, command.position, strict=False))

@@ -5,14 +5,13 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from geometry_msgs.msg import PointStamped
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.time import Time
 
 from arm_learning.errors import InputError
 from arm_learning.ros.hand_fields import HandField
 from arm_learning.ros.io_settings import HandInputSettings
-from arm_learning.ros.node import INPUT_QOS, seconds_of
+from arm_learning.ros.node import INPUT_QOS, seconds_of, steady_timer
 
 OnHand = Callable[[float, list[float]], None]
 
@@ -51,9 +50,7 @@ class _TopicInput:
         self._problem: str | None = None
         self._type_name = ""
         self._subscription: Any = None
-        self._discovery = node.create_timer(
-            _DISCOVERY_SECONDS, self._discover, clock=Clock(clock_type=ClockType.STEADY_TIME)
-        )
+        self._discovery = steady_timer(node, _DISCOVERY_SECONDS, self._discover)
         if settings.hand_topic == HandInputSettings.hand_topic:
             self._subscribe(_POINT_STAMPED, PointStamped)
 

@@ -9,7 +9,6 @@ from typing import Any
 from geometry_msgs.msg import PointStamped
 from nav_msgs.msg import Path as PathMessage
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.clock import Clock, ClockType
 from rclpy.task import Future
 from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
@@ -25,7 +24,7 @@ from arm_learning.ros.learner_settings import LearnerSettings
 from arm_learning.ros.learner_status import LearnerStatus
 from arm_learning.ros.markers import ScenePublisher
 from arm_learning.ros.millimetres import MillimetreTopics
-from arm_learning.ros.node import INPUT_QOS, ConfiguredNode, seconds_of, stamp_of
+from arm_learning.ros.node import INPUT_QOS, ConfiguredNode, seconds_of, stamp_of, steady_timer
 from arm_learning.ros.other_commander import OtherCommander
 from arm_learning.ros.rivals import Rivals
 from arm_learning.ros.spin import run_node
@@ -74,8 +73,7 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
         self.create_service(Trigger, "~/save", self._save, callback_group=ReentrantCallbackGroup())
         self.create_timer(_TICK, self._tick)
         # On a steady clock, so that a missing /clock can be reported.
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(_HOUSEKEEPING, self._housekeep, clock=steady)
+        steady_timer(self, _HOUSEKEEPING, self._housekeep)
         resumed = f"resumed {model.samples} samples from" if model.samples else "will save to"
         self.get_logger().info(
             f"{resumed} {self._keeper.model_path}; log: {self._keeper.log.folder}"

@@ -5,7 +5,6 @@ import time
 from array import array
 from typing import Any
 
-from rclpy.clock import Clock, ClockType
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
@@ -20,6 +19,7 @@ from arm_learning.ros.node import (
     ConfiguredNode,
     seconds_of,
     stamp_of,
+    steady_timer,
 )
 from arm_learning.ros.spin import run_node
 
@@ -40,9 +40,7 @@ class ServoArmNode(ConfiguredNode[ServoSettings]):
         self._driver = ServoDriver(self.settings)
         self.create_subscription(JointState, "joint_commands", self._on_command, INPUT_QOS)
         self.create_service(Trigger, "~/reset", self._on_reset)
-        self.create_timer(
-            _WATCH_SECONDS, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME)
-        )
+        steady_timer(self, _WATCH_SECONDS, self._watch)
         self._stopping = self._closing = False
         self._crash: BaseException | None = None
         self._status = ""

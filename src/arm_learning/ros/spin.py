@@ -8,12 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import rclpy
-from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from arm_learning.errors import InputError
-from arm_learning.ros.node import ConfiguredNode
+from arm_learning.ros.node import ConfiguredNode, steady_timer
 
 # ROS's launch tool escalates to SIGTERM after 5 s.
 _WIND_DOWN_SECONDS = 3.0
@@ -32,9 +31,7 @@ class Spinner:
     def add(self, node: ConfiguredNode[Any]) -> None:
         if not self.nodes:
             # Signals and deadlines are noticed on waking. A timeout on each spin would cost more.
-            node.create_timer(
-                _HEARTBEAT, lambda: None, clock=Clock(clock_type=ClockType.STEADY_TIME)
-            )
+            steady_timer(node, _HEARTBEAT, lambda: None)
         self.nodes.append(node)
         self.executor.add_node(node)
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import cv2
 from geometry_msgs.msg import Point, PointStamped
-from rclpy.clock import Clock, ClockType
 from std_msgs.msg import Header
 from std_srvs.srv import SetBool, Trigger
 
@@ -17,7 +16,7 @@ from arm_learning.devices.tracker import Sighting, Tracker, check_inside
 from arm_learning.devices.tracker_settings import TrackerSettings
 from arm_learning.errors import InputError
 from arm_learning.ros.image_feeds import CameraFeed, TopicFeed
-from arm_learning.ros.node import ERROR, OK, OUTPUT_QOS, WARN, ConfiguredNode
+from arm_learning.ros.node import ERROR, OK, OUTPUT_QOS, WARN, ConfiguredNode, steady_timer
 from arm_learning.ros.spin import run_node
 from arm_learning.ros.tracker_picture import TrackerPicture
 
@@ -58,7 +57,7 @@ class TrackerNode(ConfiguredNode[TrackerSettings]):
             if self.settings.source
             else TopicFeed(self, self.settings.image_topic, self._on_image)
         )
-        self.create_timer(_POLL_SECONDS, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        steady_timer(self, _POLL_SECONDS, self._poll)
         self._worker = threading.Thread(target=self._work, daemon=True)
         self._worker.start()
 
