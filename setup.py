@@ -30,7 +30,7 @@ EXTRAS = {
     "servos": SERVOS,
     "svg": SVG,
     "view": ["PyQt5<5.15.12"],  # 5.15.13 corrupts memory, in stock rqt too
-    "test": ["pytest>=7", "hypothesis", "yourdfpy", *BAGS, *SERVOS, *SVG],
+    "test": ["pytest>=7", "hypothesis", "mujoco", "yourdfpy", *BAGS, *SERVOS, *SVG],
     "lint": ["ruff~=0.17.8", "mypy~=2.5.0", "types-PyYAML"],
     "colcon": ["colcon-common-extensions", "setuptools<80"],
     "bench": ["scikit-learn", "padasip", "filterpy", "roboticstoolbox-python"],

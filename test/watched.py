@@ -5,6 +5,7 @@ import numpy as np
 from arm_learning.control.events import Notice, Reach
 from arm_learning.sim.rig import Rig
 from arm_learning.sim.settings import SimSettings
+from mujoco_arm import MujocoArm
 
 
 class StreamCheck:
@@ -35,8 +36,11 @@ class StreamCheck:
 
 
 class WatchedRig(Rig):
-    def __init__(self, sim=None, **loop_settings):
-        super().__init__(SimSettings(**{"seed": 1, **(sim or {})}), **loop_settings)
+    def __init__(self, sim=None, physics=None, **loop_settings):
+        """With `physics`, the arm is MuJoCo's."""
+        joints = ("shoulder", "elbow", "wrist")[: len(physics.links) if physics else 2]
+        sim = SimSettings(**{"seed": 1, "joints": joints, **(sim or {})})
+        super().__init__(MujocoArm(sim, physics) if physics else sim, **loop_settings)
         self._check = StreamCheck(self.loop.settings)
         self.commands = []
 

@@ -1,4 +1,4 @@
-"""The built-in arm in motion: lagging servos, stepped encoders and backlash."""
+"""The built-in arm in motion: servos that lag, droop and stick, stepped encoders and backlash."""
 
 import math
 from collections.abc import Sequence
@@ -9,6 +9,8 @@ from arm_learning.sim.samples import random_poses, take_up_backlash
 from arm_learning.sim.settings import SimSettings
 from arm_learning.sim.truth import Array, TrueArm
 
+_BEARING_FRICTION = 0.02  # of the greatest load: a lighter one leaves the play to the travel
+
 
 class SimArm:
     """An `ArmBackend`. It starts at `pose`, or at a pose drawn from the seed."""
@@ -17,7 +19,7 @@ class SimArm:
         self.configure(settings)
         draw = np.random.default_rng([settings.seed, 1])
         self.shafts = random_poses(self.truth, 1, draw)[0] / 2 if pose is None else np.array(pose)
-        self._goal = self.shafts
+        self._goal = self._holding_goal()
         self._sides = np.zeros(len(self.shafts))
         self._time: float | None = None
 
@@ -52,7 +54,7 @@ class SimArm:
         self._goal = np.array(angles, dtype=float)
 
     def close(self) -> None:
-        self._goal = self.shafts
+        self._goal = self._holding_goal()
 
     def hand(self, now: float) -> Array:
         """Where the hand truly is, in noise-free pixels."""
@@ -63,8 +65,16 @@ class SimArm:
         seconds, self._time = now - (now if self._time is None else self._time), now
         if seconds <= 0 or self.settings.blocked:
             return
-        step = (self._goal - self.shafts) * -math.expm1(
-            -seconds / (self.settings.servo_lag or 1e-9)
-        )
+        settings, loads = self.settings, self._loads()
+        gap = self._goal - settings.droop * loads - self.shafts
+        gap -= np.clip(gap, -settings.stiction, settings.stiction)
+        step = gap * -math.expm1(-seconds / (settings.servo_lag or 1e-9))
         self.shafts = self.shafts + step
-        self._sides = take_up_backlash(self.truth, self._sides, step)
+        dragged = take_up_backlash(self.truth, self._sides, step)
+        self._sides = np.where(np.abs(loads) > _BEARING_FRICTION, np.sign(loads), dragged)
+
+    def _loads(self) -> Array:
+        return self.truth.loads(self.shafts) if self.settings.droop else np.zeros_like(self.shafts)
+
+    def _holding_goal(self) -> Array:
+        return self.shafts + self.settings.droop * self._loads()

@@ -23,13 +23,16 @@ _WORK_A_TICK = 4  # pieces: about what the node has time for
 
 
 class Rig:
-    """`Rig(SimSettings(seed=3), method="trig")`: the keywords are those of `LoopSettings`."""
+    """`Rig(SimSettings(seed=3), method="trig")`: the keywords are those of `LoopSettings`.
 
-    def __init__(self, sim: SimSettings, **loop_settings: Any) -> None:
-        self.arm = SimArm(sim)
+    `sim` may also be an arm that is already made.
+    """
+
+    def __init__(self, sim: SimSettings | SimArm, **loop_settings: Any) -> None:
+        self.arm = sim if isinstance(sim, SimArm) else SimArm(sim)
         self.camera = SimCamera(self.arm)
         low, high = self.arm.truth.limits.T.tolist()
-        arm = {"joints": sim.joints, "lower_limits": low, "upper_limits": high}
+        arm = {"joints": self.arm.settings.joints, "lower_limits": low, "upper_limits": high}
         settings = LoopSettings(**{**arm, "max_speed": 2.0, "autostart": True, **loop_settings})
         options = dataclasses.asdict(ModelOptions.picked_from(settings))
         self.loop = Loop(settings, Kinematics(settings.limits, **options))

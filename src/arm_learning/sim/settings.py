@@ -20,6 +20,16 @@ class SimSettings(Settings):
     backlash: float = setting(
         -1.0, help="play in each joint; -1 draws 0.009-0.021 times wear", unit="rad", low=-1, high=1
     )
+    droop: float = setting(
+        0.0,
+        help="above 0 the arm is vertical, and held out level, its shoulder gives this much",
+        unit="rad",
+        low=0,
+        high=0.5,
+    )
+    stiction: float = setting(
+        0.0, help="a joint stays put while this near its goal", unit="rad", low=0, high=0.5
+    )
     blocked: bool = setting(False, help="the arm cannot move")
     tool_offset: tuple[float, ...] = setting(
         (0.0, 0.0), help="moves the marker along and across the last link", unit="m"

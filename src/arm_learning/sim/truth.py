@@ -51,17 +51,27 @@ class TrueArm:
     def on_table(self, angles: ArrayLike, direction: ArrayLike = 0.0) -> Array:
         """The hand on the table, in metres from the shoulder."""
         shafts = np.asarray(angles, dtype=float) - np.asarray(direction) * self.backlash / 2
-        ripple = sum(
-            self.ripples[k] * np.sin((k + 1) * shafts + self.ripple_phases[k]) for k in range(2)
-        )
-        headings = np.cumsum(self.signs * self.gains * (shafts + ripple) + self.biases, axis=-1)
-        # Each joint gives way in proportion to the lever of all that lies beyond it.
-        levers = np.cumsum((self.links * np.cos(headings))[..., ::-1], axis=-1)[..., ::-1]
-        headings = headings - np.cumsum(self.sag * levers / self.reach, axis=-1)
+        headings = self._headings(shafts)
+        headings = headings - np.cumsum(self.sag * self._levers(headings), axis=-1)
         cos, sin = np.cos(headings), np.sin(headings)
         x = cos @ self.links + self.tool[0] * cos[..., -1] - self.tool[1] * sin[..., -1]
         y = sin @ self.links + self.tool[0] * sin[..., -1] + self.tool[1] * cos[..., -1]
         return np.stack([x, y], axis=-1)
+
+    def loads(self, angles: Array) -> Array:
+        """How hard each joint must push its reading up to carry a vertical arm; 1 at most."""
+        return self.signs * self._levers(self._headings(angles))
+
+    def _headings(self, shafts: Array) -> Array:
+        ripple = sum(
+            self.ripples[k] * np.sin((k + 1) * shafts + self.ripple_phases[k]) for k in range(2)
+        )
+        return np.cumsum(self.signs * self.gains * (shafts + ripple) + self.biases, axis=-1)
+
+    def _levers(self, headings: Array) -> Array:
+        """For each joint, how far to its side the hand is, in reaches."""
+        across = self.links * np.cos(headings)
+        return np.cumsum(across[..., ::-1], axis=-1)[..., ::-1] / self.reach
 
     def pixels(self, on_table: ArrayLike) -> Array:
         """Where the camera shows points of the table."""
