@@ -119,6 +119,11 @@ class MujocoArm(SimArm):
         self.data.qpos[self._motors] = self.data.ctrl[:] = pose
         self.data.qvel[:] = 0
 
+    def power(self, powered):
+        """A servo that is not powered gives no torque, whatever its goal."""
+        gains = self.physics.gain * np.array(powered, dtype=float)
+        self.model.actuator_gainprm[:, 0], self.model.actuator_biasprm[:, 1] = gains, -gains
+
     def configure(self, settings):
         super().configure(dataclasses.replace(settings, wear=0.0, reversed_joints=(0,)))
         truth, physics = self.truth, self.physics
