@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from arm_learning import InputError
 from arm_learning.control.guard import Guard
 from arm_learning.control.limits import ArmLimits
+from arm_learning.control.loop_settings import LoopSettings
 from arm_learning.control.motion import MinimumJerk, Stream, Sweep
 from watched import StreamCheck
 
@@ -75,6 +76,8 @@ def test_a_planned_move_stays_straight_under_uneven_ticks(profile, seed):
         ({"joints": ["a", "a"]}, "distinct"),
         ({"joints": "a"}, "must be a list"),
         ({"max_speed": "fast"}, "max_speed must be a number"),
+        ({"lower_limits": [-10, -10], "upper_limits": [10, 10]}, "look like degrees"),
+        ({"max_speed": 30}, "looks like degrees"),
         ({"max_speed": 0}, "at least"),
         ({"max_sped": 1.0}, "did you mean 'max_speed'"),
     ],
@@ -83,3 +86,9 @@ def test_bad_limits_are_refused_with_the_cause(change, cause):
     sound = {"joints": ["a", "b"], "lower_limits": [-1, -1], "upper_limits": [1, 1]}
     with pytest.raises(InputError, match=cause):
         ArmLimits.from_mapping(sound | change)
+
+
+@pytest.mark.parametrize("box", [(30, 45, 35, 60), (4, 6, -1, 1), (-30, 0, 0, 20)])
+def test_a_keep_out_box_in_degrees_is_refused(box):
+    with pytest.raises(InputError, match="looks like degrees"):
+        LoopSettings(joints=("a", "b"), lower_limits=(-1, -1), upper_limits=(1, 1), keep_out=box)

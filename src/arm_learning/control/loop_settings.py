@@ -1,8 +1,10 @@
 """The settings of the control loop."""
 
+import math
 from dataclasses import dataclass
+from itertools import cycle
 
-from arm_learning.control.limits import ArmLimits
+from arm_learning.control.limits import ArmLimits, look_like_degrees
 from arm_learning.errors import InputError
 from arm_learning.models.options import ModelOptions
 from arm_learning.settings import setting
@@ -41,6 +43,13 @@ class LoopSettings(ArmLimits, ModelOptions):
                 f"keep_out has {len(self.keep_out)} values, but each box needs {per_box}: "
                 "a low and a high for each joint"
             )
-        for low, high in zip(self.keep_out[::2], self.keep_out[1::2], strict=True):
+        ranges = zip(self.keep_out[::2], self.keep_out[1::2], strict=True)
+        for (low, high), (lowest, highest) in zip(ranges, cycle(self.limits)):
             if low >= high:
                 raise InputError(f"keep_out has an inverted or empty range: {low:g} to {high:g}")
+            out_of_reach = low > max(highest, math.pi) or high < min(lowest, -math.pi)
+            if out_of_reach or look_like_degrees(low, high):
+                raise InputError(
+                    f"keep_out has the range {low:g} to {high:g}, which looks like degrees; "
+                    "give radians"
+                )
