@@ -33,7 +33,8 @@ class Physics:
 
 ARMS = {
     "vertical": Physics(),
-    "stiff": Physics(gain=300.0, damping=3.0),
+    "stiff": Physics(gain=300.0, damping=1.5),
+    "slow": Physics(gain=60.0, damping=3.0),  # its motors give 0.7-1.2 rad/s
     "sticky": Physics(friction=0.4),
     "ringing": Physics(damping=0.15, friction=0.01),
     "hanging": Physics(zeros=(-1.3, 0.4)),

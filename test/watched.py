@@ -3,7 +3,7 @@
 import numpy as np
 
 from arm_learning.control.events import Notice, Reach
-from arm_learning.sim.rig import Rig
+from arm_learning.sim.rig import TICK, Rig
 from arm_learning.sim.settings import SimSettings
 from mujoco_arm import MujocoArm
 
@@ -17,11 +17,11 @@ class StreamCheck:
     def pause(self):
         self._last = None
 
-    def check(self, now, command, measured):
+    def check(self, now, command, start, within=0.0):
         command = np.array(command)
         assert np.isfinite(command).all()
         if self._last is None:
-            assert np.array_equal(command, measured), "a stream starts at the measured pose"
+            assert np.abs(command - start).max() <= within, "a stream starts where the arm is"
             self._last = now, command, np.zeros_like(command), 1.0
             return
         then, before, was, last_seconds = self._last
@@ -42,14 +42,19 @@ class WatchedRig(Rig):
         sim = SimSettings(**{"seed": 1, "joints": joints, **(sim or {})})
         super().__init__(MujocoArm(sim, physics) if physics else sim, **loop_settings)
         self._check = StreamCheck(self.loop.settings)
+        self._droop = 0.3 if physics or sim.droop or sim.stiction else 0.0
         self.commands = []
+        #: How far the arm itself has been past a limit, in radians.
+        self.beyond_limits = 0.0
 
     def step(self):
         super().step()
+        pose = self.arm.shafts
+        self.beyond_limits = max(self.beyond_limits, *abs(pose - self.loop.settings.clipped(pose)))
         if self.command is None:
             self._check.pause()
         else:
-            self._check.check(self.now, self.command, self.loop.angles)
+            self._check.check(self.now, self.command, self.loop.angles, self._droop + 0.007)
             self.commands.append(self.command)
 
     def get_ready(self):
@@ -58,6 +63,16 @@ class WatchedRig(Rig):
         assert self.run_until("ready", 120), self.loop.reason
         self.run(0.5)
         return self
+
+    def freeze(self, seconds):
+        """The learner's process stops, and on waking finds the oldest readings still queued."""
+        queued = []
+        for _ in range(round(seconds / TICK)):
+            self.now += TICK
+            queued.append((self.now, self.arm.read(self.now)))
+        for stamp, angles in queued[:3]:
+            self.loop.on_joints(self.now, stamp, self.loop.settings.joints, angles)
+        self._next_frame = self.now
 
     def speed(self):
         if self.loop.stream is None:

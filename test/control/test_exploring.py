@@ -113,8 +113,8 @@ def test_an_arm_inside_a_keep_out_box_is_not_moved():
     assert "keep_out box 1" in rig.loop.reason
 
 
-def test_an_arm_outside_its_limits_creeps_in_and_learns():
-    rig = WatchedRig(lower_limits=(0.9, -2.0), upper_limits=(1.5, 2.0)).get_ready()
-    outside = np.array([a for a, _ in rig.commands if a < 0.9])
+def test_an_arm_a_little_outside_its_limits_creeps_in_and_learns():
+    rig = WatchedRig(lower_limits=(-0.1, -2.0), upper_limits=(1.5, 2.0)).get_ready()
+    outside = np.array([a for a, _ in rig.commands if a < -0.1])
     assert len(outside) > 20
     assert np.diff(outside).min() >= 0 and np.diff(outside).max() <= 0.2 * 2.0 * 0.01 + 1e-9

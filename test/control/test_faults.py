@@ -49,8 +49,10 @@ def test_a_blocked_arm_holds_until_asked_to_explore(speed):
     rig.run_to_full_speed()
     rig.run(0.3)
     rig.change(blocked=True)
-    assert_brakes_in_time(rig)
-    assert "does not follow" in rig.loop.reason
+    assert rig.run_until("holding", 0.3) and "does not follow" in rig.loop.reason
+    assert rig.run(0.21, lambda: rig.speed() == 0)
+    assert rig.run(1.5, lambda: rig.command is None)
+    assert rig.commands[-1] == pytest.approx(rig.arm.shafts, abs=0.01), "it stops pushing"
     rig.change(blocked=False)
     assert rig.stands_still() and rig.loop.state == "holding"
     assert rig.loop.explore(rig.now) is None

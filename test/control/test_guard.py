@@ -9,7 +9,9 @@ from arm_learning import InputError
 from arm_learning.control.guard import Guard
 from arm_learning.control.limits import ArmLimits
 from arm_learning.control.loop_settings import LoopSettings
-from arm_learning.control.motion import MinimumJerk, Stream, Sweep
+from arm_learning.control.motion import MinimumJerk, Sweep
+from arm_learning.control.servo_model import ServoModel
+from arm_learning.control.stream import Stream
 from watched import StreamCheck
 
 ARM = ArmLimits(joints=("a", "b"), lower_limits=(-1, -2), upper_limits=(1, 0.5), max_speed=1.5)
@@ -57,7 +59,7 @@ def test_braking_keeps_to_the_line_and_takes_a_fifth_of_a_second():
 def test_a_planned_move_stays_straight_under_uneven_ticks(profile, seed):
     draw = np.random.default_rng(seed)
     start, end = draw.uniform(ARM.lower_limits, ARM.upper_limits, (2, 2))
-    stream, now = Stream(ARM, start.tolist(), 0.0), 0.0
+    stream, now = Stream(ARM, ServoModel(2), start.tolist(), start.tolist(), 0.0), 0.0
     task = stream.go([end], profile)
     across = np.array([end[1] - start[1], start[0] - end[0]]) / math.dist(start, end)
     while stream.step(now := now + draw.choice([0.004, 0.01, 0.01, 0.016, 0.05]), task):

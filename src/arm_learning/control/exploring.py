@@ -5,8 +5,9 @@ from collections import deque
 import numpy as np
 
 from arm_learning.control.free_space import FreeSpace
-from arm_learning.control.motion import MinimumJerk, Stream, Sweep, Task, Weave
+from arm_learning.control.motion import MinimumJerk, Sweep, Weave
 from arm_learning.control.pairing import Pairing
+from arm_learning.control.stream import Stream, Task
 from arm_learning.control.study import Study
 from arm_learning.control.visibility import nearest_distance
 from arm_learning.errors import InputError
@@ -58,9 +59,9 @@ class Explorer:
 
     def _in_sight(self, stream: Stream, move: Task[None]) -> Task[None]:
         for tick, goal in enumerate(move):
-            self._trail.append((stream.now, stream.guard.position))
+            self._trail.append((stream.now, stream.pose))
             if tick % _TICKS_A_MARK == 0:
-                self._swept.append(stream.guard.position)
+                self._swept.append(stream.pose)
             if not self._pairing.camera.sees(stream.now):
                 return (yield from self._retreat(stream))
             yield goal
@@ -75,7 +76,7 @@ class Explorer:
 
     def _best_weave(self, stream: Stream) -> Weave:
         """Of some random weaves, the one that passes nearest to the doubtful poses."""
-        space, random, start = self._space, self._random, np.array(stream.guard.position)
+        space, random, start = self._space, self._random, np.array(stream.pose)
         duration = _WEAVE_RANGES * Sweep(space.low, space.high, stream.arm).duration
         weaves = []
         for _ in range(max(_WEAVES * 2 // len(start), 2)):
@@ -92,7 +93,7 @@ class Explorer:
 
     def _best_end(self, stream: Stream) -> Array:
         """The end of the straight stroke that promises the most information for its time."""
-        space, model, start = self._space, self._study.model, np.array(stream.guard.position)
+        space, model, start = self._space, self._study.model, np.array(stream.pose)
         ends = space.draw(_CANDIDATES, self._random, outward=0.5)
         if not space.clear(start, ends).all():  # short strokes fit between keep-out boxes
             ends = np.concatenate([ends, (ends + start) / 2, (ends + 4 * start) / 5])
@@ -123,7 +124,7 @@ class Explorer:
         seen = [pose for time, pose in self._trail if time < lost - 0.15] or [self._trail[0][1]]
         yield from stream.stop()
         if not camera.sees(stream.now):
-            route = self._space.route(stream.guard.position, seen[-1]) or []
+            route = self._space.route(stream.pose, seen[-1]) or []
             yield from stream.go(route, Sweep if len(route) == 1 else MinimumJerk)
         deadline = stream.now + delay + 0.15
         while not camera.sees(stream.now):

@@ -1,83 +1,118 @@
 """Notices when the arm does not do as it is told."""
 
 import math
-from bisect import bisect_right
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+
+import numpy as np
 
 from arm_learning.control.events import Sample
-from arm_learning.models.learner import Vector
+from arm_learning.control.stream import Stream
+from arm_learning.errors import InputError
+from arm_learning.models.learner import Array, Vector
 
-_STALL_SECONDS = 0.18
-_STALL_TRAVEL, _STALL_GAP = 0.02, 0.05  # rad
-_STALL_SHARE = 0.12
+#: rad by which a healthy joint may stick, beyond the friction that it has shown while moving.
+STICTION = 0.06
+_STALL_SECONDS = 0.16  # longer than a driver's dead time
+_STALL_SHARE = 0.12  # of the travel asked for: even a slow servo does more in that time
+_MOVED = 0.003  # rad: two encoder steps
+_ASKED = 0.01  # rad
 _STILL_NOISES, _STILL_FRAMES, _LONGEST_STILL = 5.0, 3, 0.4
 _SLOWEST_LAG = 0.8  # s
 _ASTRAY = 0.2  # rad
 _CHECK_EVERY = 0.018  # s
-_LONGEST_PAUSE = 0.12  # s
+_HICCUPS = 3.0  # commands may be held up for longer than readings were
+_HICCUP_FADES = 5.0  # s
 
 
-class _Recent:
-    def __init__(self) -> None:
-        self.times: deque[float] = deque()
-        self.poses: deque[Vector] = deque()
+class NotFollowing(InputError):
+    def __init__(self, joint: str, reading: float, asked: float) -> None:
+        super().__init__(
+            f"{joint} does not follow its commands: it is at {reading:.2f} rad, not {asked:.2f}. "
+            "It may be blocked, unplugged, reversed or slower than max_speed"
+        )
 
-    def add(self, now: float, pose: Vector) -> None:
-        self.times.append(now)
-        self.poses.append(pose)
-        while now - self.times[0] > _SLOWEST_LAG:
-            self.times.popleft()
-            self.poses.popleft()
 
-    def at(self, time: float) -> Vector:
-        return self.poses[max(bisect_right(self.times, time) - 1, 0)]
+class _Joint:
+    """A joint's pose as asked for, its command and its reading, when it last moved."""
+
+    def __init__(self, pose: float, command: float, reading: float, step: float = 0.0) -> None:
+        self.pose, self.command, self.reading, self.step = pose, command, reading, step
+        self.asked_at = math.inf
 
 
 class FollowWatch:
-    """Compares encoders with commands. Lag is allowed; a stall or a joint gone astray is not."""
+    """Compares encoders with the poses asked for. Lag, droop and stiction are allowed; a stall or
+    a joint gone astray is not.
+    """
 
-    def __init__(self, joints: Sequence[str]) -> None:
-        self._joints = joints
-        self._commands, self._readings = _Recent(), _Recent()
-        self._steady_since = math.inf
-        self._strikes = 0
+    def __init__(self, stream: Stream) -> None:
+        self._stream, now, pose = stream, stream.now, stream.pose
+        self._joints = [*map(_Joint, pose, stream.guard.position, pose)]
+        self._poses: deque[tuple[float, Vector]] = deque([(now, pose)])
+        self._read_at = self._checked_at = now
+        self._least_age = math.inf
+        self._hiccup = 0.0  # s: how long messages have lately been held up
+        self._suspect = False
 
-    def commanded(self, now: float, command: Vector) -> None:
-        self._commands.add(now, command)
+    @property
+    def unanswered(self) -> Array:
+        """The travel that each joint has been asked for since it last moved."""
+        return np.subtract(self._poses[-1][1], [joint.pose for joint in self._joints])
 
-    def problem(self, now: float, measured: Vector) -> str | None:
-        last = self._readings.times[-1] if self._readings.times else -math.inf
-        if now - last < _CHECK_EVERY or not self._commands.times:
+    def slack_pose(self, measured: Vector) -> list[float]:
+        """As near to `measured` as the way that the arm was lately asked to come."""
+        recent = np.array([[j.pose for j in self._joints], *(pose for _, pose in self._poses)])
+        lag = abs(self.unanswered) + np.ptp(recent, axis=0) + _ASTRAY
+        lost = abs(recent[-1] - measured) > lag  # a reading that jumped shows no way back
+        return np.where(lost, recent[-1], np.clip(measured, recent.min(0), recent.max(0))).tolist()
+
+    def commanded(self) -> None:
+        now, pose = self._stream.now, self._stream.pose
+        self._hiccup = max(self._hiccup, now - self._poses[-1][0])
+        self._poses.append((now, pose))
+        while now - self._poses[0][0] > _SLOWEST_LAG + self._hiccup:
+            self._poses.popleft()
+
+    def problem(self, now: float, stamp: float, measured: Vector) -> NotFollowing | None:
+        # A busy computer holds up commands as it does readings, and the arm stops for want of them.
+        self._least_age = min(self._least_age + 0.01 * (now - self._read_at), now - stamp)
+        late = max(now - self._read_at, now - stamp - self._least_age)
+        faded = self._hiccup * math.exp((self._read_at - now) / _HICCUP_FADES)
+        self._read_at, self._hiccup = now, min(max(faded, late), _SLOWEST_LAG / 2)
+        if now - self._checked_at < _CHECK_EVERY:
             return None
-        if now - last > _LONGEST_PAUSE:
-            self._steady_since = now  # readings that were held up say nothing about a stall
-        self._readings.add(now, measured)
-        problem = next(filter(None, (self._check(j, now) for j in range(len(measured)))), None)
-        self._strikes = self._strikes + 1 if problem else 0
-        return problem if self._strikes >= 2 else None
+        self._checked_at, stream = now, self._stream
+        failing = [
+            j
+            for j, reading in enumerate(measured)
+            if self._stalls(j, now, reading) or self._strays(j, reading)
+        ]
+        confirmed, self._suspect = self._suspect and failing, bool(failing)
+        if not confirmed:
+            return None
+        joint = failing[0]
+        return NotFollowing(stream.arm.joints[joint], measured[joint], stream.pose[joint])
 
-    def _check(self, joint: int, now: float) -> str | None:
-        command, reading = self._commands.poses[-1][joint], self._readings.poses[-1][joint]
-        gap = command - reading
-        if abs(gap) < _STALL_GAP:
-            return None
-        toward = math.copysign(1, gap)
-        lately = self._commands.at(now - _STALL_SECONDS)[joint]
-        earlier = self._commands.at(now - 2 * _STALL_SECONDS)[joint]
-        asked = min((command - lately) * toward, (lately - earlier) * toward)
-        before = self._readings.at(now - _STALL_SECONDS)[joint]
-        # A lagging joint also stands still as it turns around, but then it was ahead before.
-        was_behind = (lately - before) * toward > -_STALL_TRAVEL / 2
-        stalled = asked > _STALL_TRAVEL and (reading - before) * toward < _STALL_SHARE * asked
-        stalled = stalled and was_behind and now - self._steady_since > _STALL_SECONDS
-        astray = all((pose[joint] - reading) * toward > _ASTRAY for pose in self._commands.poses)
-        if not (stalled or astray):
-            return None
-        return (
-            f"{self._joints[joint]} does not follow its commands: it is at {reading:.2f} rad, not "
-            f"{command:.2f}. It may be blocked, unplugged, reversed or slower than max_speed"
-        )
+    def _stalls(self, index: int, now: float, reading: float) -> bool:
+        stream, joint = self._stream, self._joints[index]
+        pose, command = stream.pose[index], stream.guard.position[index]
+        asked, moved = abs(pose - joint.pose), abs(reading - joint.reading)
+        if moved > max(_MOVED, _STALL_SHARE * asked):
+            self._joints[index] = _Joint(pose, command, reading, reading - joint.reading)
+            return False
+        joint.asked_at = min(joint.asked_at, now) if asked > _ASKED else math.inf
+        patience = min(_STALL_SECONDS + _HICCUPS * self._hiccup, _SLOWEST_LAG)
+        if asked <= STICTION + _ASKED or now - joint.asked_at <= patience:
+            return False
+        pushed, dead_band = command - joint.command, STICTION
+        if pushed * joint.step <= 0:  # to turn round, the command crosses the friction twice
+            dead_band += 2 * stream.servos.most_friction[index]
+        return moved < _STALL_SHARE * (abs(pushed) - dead_band)
+
+    def _strays(self, joint: int, reading: float) -> bool:
+        toward = math.copysign(1, self._poses[-1][1][joint] - reading)
+        return all((pose[joint] - reading) * toward > _ASTRAY for _, pose in reversed(self._poses))
 
 
 class SightWatch:

@@ -5,6 +5,9 @@ from typing import NamedTuple
 from arm_learning.control.pairing import Pairing
 from arm_learning.control.stamps import STALE_SECONDS
 
+_SPELL = 0.08  # s
+_MOVING = 0.04  # rad/s: over a spell, two encoder steps
+
 
 class Topics(NamedTuple):
     joints: str = "joint_states"
@@ -24,9 +27,11 @@ class InputHealth:
         return joints.why_silent(topic) if now - joints.arrival > STALE_SECONDS else None
 
     def starting_pose(self, now: float) -> str | None:
-        """A stream starts at the measured pose, so that must be no glitch."""
-        jumped = now - self._pairing.joints.last_jump < STALE_SECONDS
-        return f"the readings on {self._topics.joints} jump" if jumped else None
+        """A stream starts from the measured pose, so that must be no glitch, and stay put."""
+        joints = self._pairing.joints
+        if now - joints.last_jump < STALE_SECONDS:
+            return f"the readings on {self._topics.joints} jump"
+        return "the arm is moving" if joints.drift(_SPELL) > _MOVING * _SPELL else None
 
     def camera(self, now: float) -> str | None:
         camera = self._pairing.camera

@@ -184,6 +184,12 @@ class JointHistory:
     def mean(self, start: float, end: float) -> Array:
         return np.array([np.mean(track.between(start, end)) for track in self._tracks])
 
+    def drift(self, seconds: float) -> float:
+        """How far the fastest joint is from where it was, by the means of the last two spells."""
+        end = self.stamp
+        change = self.mean(end - seconds, end) - self.mean(end - 2 * seconds, end - seconds)
+        return float(np.abs(change).max())
+
     def arrays(self) -> list[tuple[Array, Array, Array]]:
         """Each joint's times, angles and sides."""
         return [(np.array(t.times), np.array(t.angles), np.array(t.sides)) for t in self._tracks]

@@ -9,14 +9,19 @@ import numpy as np
 from arm_learning.control.errands import Errand, Errands
 from arm_learning.control.events import Event, Notice
 from arm_learning.control.exploring import Explorer, LostSight
-from arm_learning.control.following import FollowWatch
+from arm_learning.control.following import FollowWatch, NotFollowing
 from arm_learning.control.free_space import FreeSpace
 from arm_learning.control.health import InputHealth, Topics
 from arm_learning.control.loop_settings import LoopSettings
-from arm_learning.control.motion import Stream, Task
 from arm_learning.control.pairing import Pairing
-from arm_learning.control.reaching import describe
+from arm_learning.control.permission import LONGEST_HOLD, Permission
 from arm_learning.control.readiness import Accuracy
+from arm_learning.control.routes import describe
+from arm_learning.control.sensing import Senses
+from arm_learning.control.servo_model import ServoModel
+from arm_learning.control.setpoint import Setpoint
+from arm_learning.control.stamps import STALE_SECONDS
+from arm_learning.control.stream import Stream, Task
 from arm_learning.control.study import Study
 from arm_learning.errors import InputError
 from arm_learning.models.kinematics import Kinematics
@@ -30,8 +35,9 @@ WAITING, EXPLORING, READY, REACHING, HOLDING = (
     "holding",
 )
 _SHORTEST_TICK = 0.002  # s
-_STRAGGLERS = 0.3  # s in which messages from before a reset of time may still arrive
+_STRAGGLERS = 0.3  # s in which messages from before a freeze, or a reset of time, may still arrive
 _LOOK_FIRST = 0.3  # s of both streams before anything moves
+_TAKE_UP = 1.0  # s in which an unknown load is found and taken up
 
 
 class Loop:
@@ -51,7 +57,10 @@ class Loop:
         self.drops: Counter[str] = Counter()
         self.pairing = Pairing(settings, settings.dims, self.drops)
         self.health = InputHealth(self.pairing, topics or Topics())
-        self.enabled = settings.autostart
+        self.servos = ServoModel(len(settings.joints))
+        self.setpoint = Setpoint(settings, self.servos)
+        #: The share of its speed that the arm's own controller allows just now.
+        self.speed_scale = 1.0
         self.state, self.reason = WAITING, "starting"
         self.stream: Stream | None = None
         #: A reason, from outside the loop, why no command may be sent.
@@ -63,12 +72,14 @@ class Loop:
         self._emit = self._events.append
         self._task: Task[None] | None = None
         self._errand: Errand | None = None
-        self._watch = FollowWatch(settings.joints)
+        self._watch: FollowWatch
+        self._permission = Permission(settings.autostart)
+        self._backing_off = self._ending_sweep = False
         #: Why the arm holds until the user asks it to explore.
         self.halted: str | None = None
-        self._has_moved = False
         self._account = ""  # of the last change; it sharpens as the arm moves
         self._now = self._deaf_until = -math.inf
+        self._interruption = ""
         self._unhindered_since = math.inf
         self._begin_study(model)
         self.study.readiness.accuracy = accuracy
@@ -80,6 +91,10 @@ class Loop:
     @property
     def model(self) -> Kinematics:
         return self.study.model
+
+    @property
+    def enabled(self) -> bool:
+        return self._permission.enabled
 
     @property
     def angles(self) -> list[float] | None:
@@ -101,11 +116,17 @@ class Loop:
 
     def on_joints(self, now: float, stamp: float, names: Sequence[str], angles: Vector) -> bool:
         """Returns whether the message gave a new pose."""
-        if not self._advance(now) or not self.pairing.joints.add(now, stamp, names, angles):
+        joints, stream = self.pairing.joints, self.stream
+        if not self._advance(now) or not joints.add(now, stamp, names, angles):
             return False
-        watched = self.stream and self.settings.encoders and self.state != HOLDING
-        if watched and (problem := self._watch.problem(now, self.pairing.joints.pose or angles)):
-            self._halt(now, problem)
+        if not self.settings.encoders:
+            return True
+        self.setpoint.measured(now, joints)
+        if stream and joints.pose and self.state not in (WAITING, HOLDING):
+            if self._task:  # an arm that moves while it is idle is being pushed
+                self.servos.observe(now, stream.guard.position, joints.pose)
+            if problem := self._watch.problem(now, joints.stamp, joints.pose):
+                self._back_off(stream, problem)
         return True
 
     def on_hand(self, now: float, stamp: float, position: Vector) -> None:
@@ -136,9 +157,8 @@ class Loop:
             raise InputError("it is not finite" if points.size else "it is empty")
         if self.state not in states or stream is None or study.accuracy is None:
             raise InputError(f"the arm is not ready but {self.state} ({self.reason})")
-        return Errands(
-            self.settings, stream, self.pairing, study, study.accuracy, self._space, self._emit
-        )
+        known = self.pairing, study, study.accuracy, self._space
+        return Errands(self.settings, stream, self._watch, *known, self._emit)
 
     def _begin(self, now: float, errand: Errand) -> None:
         if self._errand and self._errand.kind == "path":
@@ -146,21 +166,32 @@ class Loop:
         self._errand, self._task = errand, errand.task
         self._decide(now)
 
-    def enable(self, now: float, on: bool) -> None:
-        if on and not self.enabled:
-            self._has_moved = False
-        if on and self.study.accuracy:
+    def enable(self, now: float, on: bool) -> str | None:
+        """Returns why not, if the arm cannot be enabled."""
+        if not on:
+            self._permission.withdraw()
+        elif refusal := self._grant(now):
+            return refusal
+        elif self.study.accuracy:
             self.halted = self.study.blocked = None
-        self.enabled = on
         self._decide(now)
+        return None
 
     def explore(self, now: float) -> str | None:
         """Clear a hold, and sweep until ready again. Returns why not, if it cannot."""
-        if not self.enabled:
-            return "not enabled: call ~/enable first"
+        if refusal := self._grant(now) if self.enabled else "not enabled: call ~/enable first":
+            return refusal
         self.halted = self.study.blocked = None
         self.study.doubt()
         self._decide(now)
+        return None
+
+    def _grant(self, now: float) -> str | None:
+        if not self._advance(now):
+            return self.warn(now, f"refused, since the request may be old: {self._interruption}")
+        if not (self.stream or self.health.joints(now)) and (problem := self._misplaced()):
+            return self.warn(now, f"not enabled: {problem}")
+        self._permission.grant(now)
         return None
 
     def reset(self, now: float, model: Kinematics) -> None:
@@ -198,92 +229,154 @@ class Loop:
         self._decide(now)
         stream, moving = self.stream, self.state not in (WAITING, HOLDING)
         if stream is None:
-            if not moving or self.pairing.joints.pose is None:
+            if not moving or self.angles is None:
                 return None
-            self.stream = stream = Stream(self.settings, self.pairing.joints.pose, now)
-            self._watch, self._has_moved = FollowWatch(self.settings.joints), True
+            stream = self._start_stream(now, self.angles)
         elif now - stream.now < _SHORTEST_TICK:
             return None
-        elif not moving and stream.guard.at_rest:
+        elif not (moving or self._backing_off) and stream.guard.at_rest:
             self.stream = None
             return None
         else:
             self._step(stream, now)
-        self._watch.commanded(now, stream.guard.position)
+        if moving:
+            self._permission.use(now)
+        self._watch.commanded()
+        self.setpoint.commanded(now, stream.guard.position)
         return stream.guard.position
+
+    def _start_stream(self, now: float, pose: list[float]) -> Stream:
+        settings = self.settings
+        command = self.setpoint.for_pose(pose) if settings.encoders else pose
+        self.stream = Stream(settings, self.servos, command, pose, now)
+        self._watch = FollowWatch(self.stream)
+        if self.state == READY and not self.setpoint.is_known and settings.clipped(pose) == pose:
+            self._task = self.stream.hold(_TAKE_UP)
+        return self.stream
 
     def _step(self, stream: Stream, now: float) -> None:
         if self._task is None and self.state == EXPLORING:
             self._task = self._explorer.explore(stream)
         try:
-            if not stream.step(now, self._task):
-                self._task = self._errand = None
+            if not stream.step(now, self._task, self.speed_scale):
+                if self._ending_sweep:
+                    self.state = READY
+                self._errand = None
+                self._stop(now, "")
+                self._decide(now)
         except LostSight:
             self._task = None
+        except NotFollowing as problem:
+            self._back_off(stream, problem)
         except InputError as error:
             self._stop(now, str(error))
             if self.state == EXPLORING:
                 self._halt(now, str(error))
 
+    def _back_off(self, stream: Stream, problem: NotFollowing) -> None:
+        """Halt, and leave no servo straining against what is in its way."""
+
+        def task() -> Task[None]:
+            while not stream.guard.at_rest:
+                yield None
+            yield from stream.ease(self._watch.slack_pose(self.angles or stream.pose))
+
+        self._halt(self._now, str(problem))
+        self._task, self._backing_off = task(), True
+
+    def _come_to_rest(self, stream: Stream) -> Task[None]:
+        yield from stream.stop()
+        yield from Senses(self.pairing, self.study, self.settings.encoders).settle(stream)
+
     def _advance(self, now: float) -> bool:
         """Note the time. Returns whether messages that arrive now belong to it."""
-        if now < self._now - _SHORTEST_TICK:
-            self.warn(now, "time went backward: starting again from the measured pose")
+        stream, pause, self._now = self.stream, now - self._now, now
+        if pause < -_SHORTEST_TICK:
             self.pairing.clear()
             self.study.recent.clear()
-            self._stop(now, "time went backward")
-            self.stream, self._unhindered_since = None, math.inf
-            self._deaf_until = now + _STRAGGLERS
-        self._now = now
+            self._interrupt(now, "time went backward")
+        elif pause > STALE_SECONDS and self.angles:
+            # The arm has stopped by itself, and what has queued up meanwhile is out of date.
+            why = f"the learner was frozen for {pause:.1f} s; is the computer overloaded?"
+            self._lapse(now, why)
+            if pause > LONGEST_HOLD or (stream and not stream.guard.at_rest):
+                self._interrupt(now, why)
         return now >= self._deaf_until
 
+    def _interrupt(self, now: float, why: str) -> None:
+        self._interruption = self.warn(now, why)
+        self._stop(now, why)
+        self.setpoint.forget_pose()
+        self.stream, self._unhindered_since = None, math.inf
+        self._deaf_until = now + _STRAGGLERS
+
+    def _lapse(self, now: float, hindrance: str) -> None:
+        if not self.halted and (why := self._permission.lapses(now, hindrance)):
+            self.warn(now, why)
+
     def _decide(self, now: float) -> None:
-        ready = self.study.accuracy
+        ready, stream = self.study.accuracy, self.stream
         hindrance = self._hindrance(now)
-        # A stream that is braking runs out first, so that the next starts at the measured pose.
-        if hindrance or (self.stream and self.state in (WAITING, HOLDING)):
+        # A stream that is braking runs out first, so that the next starts from an arm at rest.
+        if hindrance or (stream and self.state in (WAITING, HOLDING)):
             self._unhindered_since = math.inf
-        elif self.stream is None:
+        elif stream is None:
             self._unhindered_since = min(self._unhindered_since, now)
-        if self.stream is None and not ready and now - self._unhindered_since < _LOOK_FIRST:
+        if stream is None and not ready and now - self._unhindered_since < _LOOK_FIRST:
             hindrance = hindrance or "checking the inputs"
         if hindrance or self._unhindered_since > now:
-            held = self.enabled and (self._has_moved or self.halted)
-            self.state, self.reason = HOLDING if held else WAITING, hindrance or "coming to rest"
-            self._stop(now, self.reason)
+            self._hold(now, hindrance or "coming to rest")
         elif not ready:
-            if self.state != EXPLORING:
+            if self.state != EXPLORING or self._ending_sweep:
                 self._stop(now, "the model is no longer ready")
             found = self.pairing.clock.offset is not None
             self.state = EXPLORING
             self.reason = self.study.readiness.shortfall if found else "finding the camera's delay"
+        elif self.state == EXPLORING and stream:
+            if not self._ending_sweep:
+                self._task, self._ending_sweep = self._come_to_rest(stream), True
+            self.reason = "coming to rest"
         elif self._errand:
             self.state, self.reason = REACHING, "on the way"
         else:
-            self.state, self.reason, self._task = READY, "waiting for a target", None
+            self.state, self.reason = READY, "waiting for a target"
+
+    def _hold(self, now: float, why: str) -> None:
+        self._lapse(now, why)
+        permission = self._permission
+        held = permission.enabled and (permission.used or self.halted)
+        self.state, self.reason = HOLDING if held else WAITING, permission.lapsed or why
+        if self.obstacle or not self._backing_off:
+            self._stop(now, why)
 
     def _hindrance(self, now: float) -> str | None:
         """Why the arm may not move."""
         health, ready = self.health, self.study.accuracy
-        if not self.enabled:
-            return "not enabled: call ~/enable"
+        if self._permission.lapsed or not self.enabled:
+            return self._permission.lapsed or "not enabled: call ~/enable"
+        if now < self._deaf_until:
+            return self._interruption
         if problem := self.obstacle or self.halted or health.joints(now):
             return problem
-        if self.stream is None:
-            if box := self._space.box_around(self.angles or []):
-                return f"the arm is inside keep_out box {box}: move it out by hand"
-            if problem := health.starting_pose(now):
-                return problem
+        if self.stream is None and (problem := self._misplaced() or health.starting_pose(now)):
+            return problem
         if ready:
             return None
         # A running sweep first goes back for the hand, in case it has only left the view.
         sweeping = self.state == EXPLORING and self._task is not None
         return health.clocks() if sweeping else health.everything(now)
 
+    def _misplaced(self) -> str | None:
+        pose = self.angles or []
+        if box := self._space.box_around(pose):
+            return f"the arm is inside keep_out box {box}: move it out by hand"
+        return self.settings.outside(pose)
+
     def _stop(self, now: float, why: str) -> None:
         if self._errand:
             self.warn(now, f"{self._errand.kind} dropped: {why}")
         self._task = self._errand = None
+        self._backing_off = self._ending_sweep = False
 
     def _halt(self, now: float, why: str) -> None:
         self.halted = f"{why}. Call ~/explore to go on"

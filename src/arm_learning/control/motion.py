@@ -1,24 +1,17 @@
-"""Smooth moves from rest to rest, and the stream of commands that plays them."""
+"""Smooth moves from rest to rest."""
 
 import math
 from bisect import bisect_right
-from collections.abc import Generator, Sequence
 from itertools import accumulate, pairwise
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
-from arm_learning.control.guard import MAX_STEP_SECONDS, Guard
 from arm_learning.control.limits import ArmLimits
 from arm_learning.models.learner import Array, Vector
 
-T = TypeVar("T")
-#: Something that the arm does over many ticks. It yields each tick's goal, or None to brake.
-Task = Generator[Vector | None, None, T]
-
 # Plans stay a little inside the bounds, so that the guard has room to absorb uneven ticks.
 _SPEED_SHARE, _ACCELERATION_SHARE = 0.97, 0.85
-_ARRIVED = 1e-5  # rad
 
 
 class Trajectory(Protocol):
@@ -94,51 +87,3 @@ class Weave:
         times = np.linspace(0, self.duration, count)
         tracks = zip(self._starts, self._angles, strict=True)
         return np.column_stack([np.interp(times, *track) for track in tracks])
-
-
-class Stream:
-    """An unbroken run of commands, which starts at the measured pose."""
-
-    def __init__(self, arm: ArmLimits, pose: Vector, now: float) -> None:
-        self.arm = arm
-        self.guard = Guard(arm, pose)
-        self.now = now
-        self._seconds = 0.0
-
-    def step(self, now: float, task: Task[None] | None) -> bool:
-        """Advance `guard.position` by one tick of `task`. Returns whether the task goes on."""
-        self._seconds, self.now = min(now - self.now, MAX_STEP_SECONDS), now
-        goal, going = None, task is not None
-        try:
-            goal = next(task) if task else None
-        except StopIteration:
-            going = False
-        finally:
-            self.guard.step(goal, self._seconds)
-        return going
-
-    def stop(self) -> Task[None]:
-        """Brake, and creep back inside the limits if the arm is outside them."""
-        while not self.guard.at_rest:
-            yield None
-        yield from self._arrive(self.guard.position)
-
-    def play(self, trajectory: Trajectory) -> Task[None]:
-        yield from self.follow(trajectory)
-        yield from self._arrive(trajectory.at(trajectory.duration))
-
-    def follow(self, trajectory: Trajectory) -> Task[None]:
-        # Time is counted in steps, so a stalled process delays the move and makes no jump.
-        elapsed = 0.0
-        while elapsed < trajectory.duration:
-            elapsed = min(elapsed + self._seconds, trajectory.duration)
-            yield trajectory.at(elapsed)
-
-    def go(self, route: Sequence[Array], profile: type[MinimumJerk | Sweep]) -> Task[None]:
-        for pose in route:
-            yield from self.play(profile(self.guard.position, pose, self.arm))
-
-    def _arrive(self, pose: Vector) -> Task[None]:
-        pose = self.arm.clipped(pose)
-        while math.dist(self.guard.position, pose) > _ARRIVED:
-            yield pose

@@ -1,9 +1,11 @@
 """Waits for an arm to come to rest, and reads where it is."""
 
+import math
+
 import numpy as np
 
-from arm_learning.control.motion import Stream, Task
 from arm_learning.control.pairing import Pairing
+from arm_learning.control.stream import Stream, Task
 from arm_learning.control.study import Study
 from arm_learning.models.learner import Array
 
@@ -13,6 +15,7 @@ _LONGEST_SETTLING = 1.5  # s
 _UNMEASURED_SETTLING = 0.4  # s, for an arm with no encoders
 _FRAMES = 5
 _LONGEST_LOOK = 3.5  # s: frames of unknown delay prove nothing until the arm has rested for 2.5 s
+_SECOND_LOOK = 1.0  # s for a tracker to let go of something that is not the hand
 
 
 class Senses:
@@ -23,23 +26,27 @@ class Senses:
     def settle(self, stream: Stream) -> Task[Array]:
         """The measured pose, once it has stopped changing."""
         began = stream.now
-        while stream.now - began < self._shortest:
-            yield None
-        while True:
-            end = self._joints.stamp
-            pose = self._joints.mean(end - _SPELL, end)
-            creep = np.abs(pose - self._joints.mean(end - 2 * _SPELL, end - _SPELL)).max()
-            if creep < _CREEP or stream.now - began > _LONGEST_SETTLING:
-                return pose
-            yield None
+        yield from stream.hold(self._shortest)
+        while self._joints.drift(_SPELL) >= _CREEP and stream.now - began < _LONGEST_SETTLING:
+            yield stream.goal
+        return self._joints.mean(self._joints.stamp - _SPELL, self._joints.stamp)
 
-    def look(self, stream: Stream) -> Task[Array | None]:
-        """The hand, from frames captured since the arm settled; None if it is not seen."""
-        since, began = self._joints.stamp - _SPELL, stream.now
+    def look(
+        self, stream: Stream, near: Array | None = None, within: float = math.inf
+    ) -> Task[Array | None]:
+        """The hand, from frames captured since the arm settled; None if it is not seen.
+
+        Frames `within` a distance of `near` are waited for, before others are believed.
+        """
+        since, began, doubted = self._joints.stamp - _SPELL, stream.now, math.inf
         while True:
-            recent = self._study.recent
-            if len(recent) >= _FRAMES and recent[-_FRAMES].time >= since:
-                return np.median([sample.hand for sample in recent if sample.time >= since], axis=0)
-            if not self._camera.sees(stream.now) or stream.now - began > _LONGEST_LOOK:
-                return None
-            yield None
+            hands = [sample.hand for sample in self._study.recent if sample.time >= since]
+            likely = [hand for hand in hands if near is None or math.dist(hand, near) <= within]
+            if len(likely) >= _FRAMES:
+                return np.median(likely, axis=0)
+            if len(hands) >= _FRAMES:
+                doubted = min(doubted, stream.now)
+            blind = not self._camera.sees(stream.now) or stream.now - began > _LONGEST_LOOK
+            if blind or stream.now - doubted > _SECOND_LOOK:
+                return np.median(hands, axis=0) if len(hands) >= _FRAMES else None
+            yield stream.goal

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from arm_learning.control.free_space import FreeSpace
-from arm_learning.control.motion import MinimumJerk, Stream, Task
+from arm_learning.control.motion import MinimumJerk
 from arm_learning.control.reaching import Outcome
 from arm_learning.control.sensing import Senses
+from arm_learning.control.stream import Stream, Task
 from arm_learning.errors import InputError
 from arm_learning.models.learner import Array
 
@@ -25,7 +26,7 @@ class TrialAndError:
     def reach(self, target: Array, close_enough: float) -> Task[Outcome]:
         space, random = self._space, np.random.default_rng(0)
         yield from self._stream.stop()
-        pose, hand = yield from self._try(np.array(self._stream.guard.position))
+        pose, hand = yield from self._try(np.array(self._stream.pose))
         best_pose, best_hand = pose, hand
         slopes, stride, failures = None, _LONGEST_STEP, 0
         while math.dist(hand, target) > close_enough and self._tries < _MOST_TRIES:
@@ -47,7 +48,7 @@ class TrialAndError:
                 stride = _LONGEST_STEP
         if math.dist(best_hand, target) < math.dist(hand, target):
             pose, hand = yield from self._try(best_pose)
-        return Outcome(hand, self._tries - 1)
+        return Outcome(hand, self._tries - 1, math.dist(hand, target))
 
     def _step(self, slopes: Array, gap: Array, pose: Array, stride: float) -> Array:
         """The move that would close `gap`, by the joints that have room for it."""
@@ -69,9 +70,9 @@ class TrialAndError:
     def _try(self, pose: Array) -> Task[tuple[Array, Array]]:
         stream = self._stream
         self._tries += 1
-        yield from stream.go(self._space.route(stream.guard.position, pose) or [], MinimumJerk)
+        yield from stream.go(self._space.route(stream.pose, pose) or [], MinimumJerk)
         yield from self._senses.settle(stream)
         hand = yield from self._senses.look(stream)
         if hand is None:
             raise InputError("trial and error cannot reach without seeing the hand")
-        return np.array(stream.guard.position), hand
+        return np.array(stream.pose), hand

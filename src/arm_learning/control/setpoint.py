@@ -1,0 +1,74 @@
+"""The command with which a stream begins: the one that leaves the arm where it is.
+
+A loaded servo rests short of its command, so beginning at the measured pose would let it sink.
+"""
+
+import math
+
+import numpy as np
+
+from arm_learning.control.joint_history import JointHistory
+from arm_learning.control.limits import ArmLimits
+from arm_learning.control.servo_model import MAX_OFFSET, ServoModel
+from arm_learning.control.stamps import STALE_SECONDS
+from arm_learning.models.checks import restored
+from arm_learning.models.learner import Array, State, Vector
+
+_SETTLING = 1.5  # s after the last change of command, in which it accounts for the arm's motion
+_UNMOVED = 0.006  # rad: four encoder steps
+
+
+class Setpoint:
+    """Remembers the last command, and where it left the arm."""
+
+    def __init__(self, arm: ArmLimits, servos: ServoModel) -> None:
+        self._arm, self._servos = arm, servos
+        self._command: Vector | None = None
+        self._pose: Vector | None = None
+        self._changed_at = self._read_at = -math.inf
+        self._settled = False
+
+    @property
+    def is_known(self) -> bool:
+        return self._command is not None
+
+    def commanded(self, now: float, command: Vector) -> None:
+        if command != self._command:
+            self._command, self._changed_at, self._settled = command, now, False
+
+    def measured(self, now: float, joints: JointHistory) -> None:
+        unbroken, self._read_at = 0 <= now - self._read_at <= STALE_SECONDS, now
+        if self._settled or self._command is None:
+            return
+        self._pose, waited = joints.pose if unbroken else None, now - self._changed_at
+        if not unbroken or waited > _SETTLING:
+            self._settled = True
+        elif waited > STALE_SECONDS:
+            self._settled = joints.was_still(joints.stamp - STALE_SECONDS, joints.stamp)
+
+    def forget_pose(self) -> None:
+        """The arm may have been stopped by somebody else, somewhere else."""
+        if not self._settled:
+            self._pose, self._settled = None, True
+
+    def for_pose(self, pose: Vector) -> list[float]:
+        servos = self._servos
+        command: Array = pose + servos.offset(pose)
+        if self._command is not None:
+            gap = np.subtract(self._command, pose)
+            unmoved = abs(self._command - command) <= servos.friction + _UNMOVED
+            if self._pose is not None and np.abs(np.subtract(pose, self._pose)).max() <= _UNMOVED:
+                unmoved = abs(gap) <= MAX_OFFSET
+            command = np.where(unmoved, self._command, command)
+        low, high = np.transpose(self._arm.limits)
+        return np.clip(command, np.minimum(low, pose), np.maximum(high, pose)).tolist()
+
+    def state(self) -> State:
+        return {"command": self._command, "pose": self._pose if self._settled else None}
+
+    def restore(self, state: State) -> None:
+        shape = (len(self._arm.joints),)
+        self._command, self._pose = (
+            state[name] and restored(state[name], shape).tolist() for name in ("command", "pose")
+        )
+        self._settled = True

@@ -1,0 +1,86 @@
+"""Arms with weight, on MuJoCo's physics and on the built-in arm."""
+
+import dataclasses
+import math
+
+import numpy as np
+import pytest
+
+from mujoco_arm import ARMS
+from watched import WatchedRig
+
+NO_PLAY = {name: dataclasses.replace(arm, play=0.0) for name, arm in ARMS.items()}
+
+
+def ready(physics, sim=None, **settings):
+    return WatchedRig(
+        sim, physics, **{"max_speed": 1.0, "autostart": False, **settings}
+    ).get_ready()
+
+
+def assert_reaches(rig, count):
+    for number, target in enumerate(rig.targets(count)):
+        rig.change(lights=number % 4 < 2)
+        assert rig.reach(target) < 3, rig.notices
+    assert not rig.notices
+
+
+@pytest.mark.parametrize("name", ["vertical", "sticky", "ringing", "slow", "three joints"])
+def test_a_loaded_arm_reaches_lit_and_blind_and_keeps_to_its_limits(name):
+    rig = ready(NO_PLAY[name])
+    assert_reaches(rig, 8)
+    assert rig.beyond_limits < 0.03
+
+
+@pytest.mark.parametrize("load", [{"droop": 0.12, "wear": 0.0}, {"stiction": 0.05}])
+def test_the_built_in_arm_droops_and_sticks_and_still_reaches(load):
+    rig = ready(None, load, max_speed=2.0)
+    assert np.abs(np.subtract(rig.command, rig.loop.angles)).max() > 0.01
+    assert_reaches(rig, 12)
+
+
+def test_reaches_at_the_edge_of_the_range_end_on_target_or_are_refused():
+    rig, refusals = ready(NO_PLAY["vertical"]), []
+    corners = [[a, b] for a in (-1.19, 1.19) for b in (-1.49, 0.4, 1.49)]
+    for target in rig.arm.truth.hand(corners):
+        if refusal := rig.loop.on_target(rig.now, target):
+            refusals.append(refusal)
+        else:
+            assert rig.run_until("ready") and math.dist(rig.arm.hand(rig.now), target) < 3
+    assert 0 < len(refusals) < 5 and all("under its load" in text for text in refusals)
+    assert rig.beyond_limits < 0.03
+
+
+@pytest.mark.parametrize("interruption", ["disable", "lost joint states"])
+def test_stopping_and_starting_lets_no_arm_sink(interruption):
+    rig = ready(NO_PLAY["vertical"])
+    rig.reach(rig.arm.truth.hand([-0.7, 0.5]))
+    before, poses = rig.arm.shafts, []
+    for _ in range(5):
+        for on in False, True:
+            if interruption == "disable":
+                rig.loop.enable(rig.now, on)
+            else:
+                rig.joints_connected = on
+            rig.run(0.8, lambda: poses.append(rig.arm.shafts))
+        assert rig.loop.state == "ready"
+    assert np.abs(np.array(poses) - before).max() < 0.005
+
+
+def test_an_arm_that_was_moved_while_disabled_is_held_where_it_was_left():
+    rig = ready(NO_PLAY["vertical"])
+    rig.loop.enable(rig.now, False)
+    rig.run(1)
+    rig.arm.write(rig.now, [-0.6, 0.5])
+    rig.run(2)
+    before, poses = rig.arm.shafts, []
+    rig.loop.enable(rig.now, True)
+    rig.run(1.5, lambda: poses.append(rig.arm.shafts))
+    assert rig.loop.state == "ready" and np.abs(np.array(poses) - before).max() < 0.015
+
+
+def test_an_arm_that_meets_the_table_stops_and_leans_on_it_no_more():
+    rig = WatchedRig(None, dataclasses.replace(ARMS["vertical"], table=-0.05), max_speed=1.0)
+    assert rig.run_until("holding", 20) and "does not follow" in rig.loop.reason
+    rig.run(1.5)
+    assert rig.arm.contact_force() < 1.5
