@@ -14,14 +14,21 @@ import numpy as np
 
 from arm_learning.sim.arm import SimArm
 from arm_learning.sim.settings import SimSettings
+from mujoco_arm import MujocoArm
 
 
 class EmulatedPort:
-    """Subclasses turn bytes into replies. `path` is a link, as in /dev/serial/by-id."""
+    """Subclasses turn bytes into replies. `path` is a link, as in /dev/serial/by-id.
 
-    def __init__(self, path, pose=(0.2, -0.3), clock=time.time, **sim):
+    The arm is the built-in one, or MuJoCo's if it is given `physics`. A hand supports it at `pose`
+    until a servo is powered. From then on, a limp joint falls.
+    """
+
+    def __init__(self, path, pose=(0.2, -0.3), clock=time.time, physics=None, **sim):
         self.path, self.clock = str(path), clock
-        self.arm = SimArm(SimSettings(**sim), pose)
+        settings = SimSettings(**sim)
+        self.arm = MujocoArm(settings, physics, pose) if physics else SimArm(settings, pose)
+        self._supported_at = pose
         self.lock = threading.RLock()
         #: Faults. `silent`: replies are lost. `deaf`: so are requests. `garbled`: replies to spoil.
         self.silent = self.deaf = False
@@ -58,8 +65,12 @@ class EmulatedPort:
 
     def move_by_hand(self, pose):
         with self.lock:
-            self.arm.shafts = np.array(pose, dtype=float)
-            self.arm.close()
+            self._supported_at = pose
+            if isinstance(self.arm, MujocoArm):
+                self.arm.place(pose)
+            else:
+                self.arm.shafts = np.array(pose, dtype=float)
+                self.arm.close()
 
     def hand(self):
         with self.lock:
@@ -68,6 +79,13 @@ class EmulatedPort:
     def advance(self):
         before, self._time = self._time, max(self.clock(), self._time)
         self.arm.read(self._time)
+        powered = self.powered[: len(self.arm.shafts)]
+        if self._supported_at is not None:
+            self.move_by_hand(self._supported_at)
+        if any(powered):
+            self._supported_at = None
+        if isinstance(self.arm, MujocoArm):
+            self.arm.power(powered)
         self.arm.write(self._time, self.targets(self._time - before))
         return self._time
 

@@ -29,6 +29,7 @@ class Servo:
         """Power comes on. The goal is 0, so torque alone would fling the arm."""
         self.memory[self.TABLE["torque"][0] :] = bytes(256 - self.TABLE["torque"][0])
         self["voltage"], self["temperature"], self.aim = 50, 31, None
+        self["reply_level"] = self.ANSWERS_WRITES
 
     def __getitem__(self, name):
         address, size = self.TABLE[name]
@@ -65,6 +66,7 @@ class Xl330(Servo):
         "highest": (48, 4),
         "lowest": (52, 4),
         "torque": (64, 1),
+        "reply_level": (68, 1),
         "fault": (70, 1),
         "watchdog": (98, 1),
         "acceleration": (108, 4),
@@ -75,6 +77,7 @@ class Xl330(Servo):
         "temperature": (146, 1),
     }
     EEPROM = {"model": 1200, "mode": 3, "highest": 4095}
+    ANSWERS_WRITES = 2
 
     def speed_unit(self):
         return 0.229 * math.tau / 60
@@ -89,7 +92,7 @@ class Xl330(Servo):
         if name == "goal":
             if self["watchdog"] == 255:
                 return 4  # data range
-            if not self["lowest"] <= value <= self["highest"]:
+            if self["mode"] == 3 and not self["lowest"] <= value <= self["highest"]:
                 return 6  # data limit
             self["torque"] |= bool(self["drive_mode"] & 8 and not self["fault"])
         if not (name == "torque" and self["fault"]):
@@ -101,6 +104,7 @@ class Sts3215(Servo):
     TABLE = {
         "endian": (2, 1),
         "model": (3, 2),
+        "reply_level": (8, 1),
         "lowest": (9, 2),
         "highest": (11, 2),
         "phase": (18, 1),
@@ -115,6 +119,7 @@ class Sts3215(Servo):
         "fault": (65, 1),
     }
     EEPROM = {"model": 777, "highest": 4095, "phase": 12}
+    ANSWERS_WRITES = 1
 
     def speed_unit(self):
         return (0.0146 if self["phase"] & 4 else 0.732) * math.tau / 60
@@ -137,7 +142,7 @@ class Sts3215(Servo):
 
 class SmartServos(EmulatedPort):
     def __init__(self, path, ids=(1, 2), zeros=None, **options):
-        """The first two `ids` are the arm's joints, and the rest turn nothing."""
+        """The first `ids` turn the arm's joints, and the rest turn nothing."""
         zeros = zeros or [2048] * len(ids)
         self.servos = {servo: self.SERVO(zero) for servo, zero in zip(ids, zeros, strict=True)}
         #: Each write as (servo, register, value); a register not in our table is its address.
@@ -183,7 +188,9 @@ class SmartServos(EmulatedPort):
             self.reply(to, 0, self.servos[to].read(*split(data)[:2]))
         elif to in self.servos and instruction == WRITE:
             address = int.from_bytes(data[:address_size], "little")
-            self.reply(to, self._write(to, address, data[address_size:]), b"")
+            error = self._write(to, address, data[address_size:])
+            if self.servos[to]["reply_level"] == self.SERVO.ANSWERS_WRITES:
+                self.reply(to, error, b"")
 
     def check_watchdogs(self, silence):
         pass

@@ -17,11 +17,28 @@ from arm_learning.storage.configs import read_config
 from arm_learning.storage.share import config_path
 from emulated_firmata import FirmataBoard
 from emulated_smart_servos import DynamixelBus, FeetechBus
+from mujoco_arm import ARMS
 
 BUSES = {"dynamixel": DynamixelBus, "feetech": FeetechBus, "firmata": FirmataBoard}
 SMART = ["dynamixel", "feetech"]
 TICK = 0.01
 RESOLUTION = 0.0017  # rad: an encoder step, or a microsecond of pulse
+#: Changes to a shipped config, for the emulated buses' default arm. Feetech's is for an SO-101.
+TWO_SERVOS = {
+    "feetech": {
+        "servo_ids": [1, 2],
+        "hold_ids": [],
+        "lower_limits": [-0.8, -1.0],
+        "upper_limits": [0.8, 1.0],
+    }
+}
+#: Options of a bus, for a vertical arm on soft servos.
+LOADS = {
+    "built-in": {"droop": 0.1},
+    "built-in, sticky": {"droop": 0.1, "stiction": 0.05},
+    "MuJoCo": {"physics": ARMS["vertical"]},
+    "MuJoCo, sticky": {"physics": ARMS["sticky"]},
+}
 
 
 def emulate(kind, path, **options):
@@ -31,6 +48,13 @@ def emulate(kind, path, **options):
 
 def shipped(kind):
     return read_config(config_path(f"{kind}.yaml"), ("servo_arm", "tracker", "learner"))
+
+
+def two_servo_config(kind):
+    sections, changes = shipped(kind), TWO_SERVOS.get(kind, {})
+    sections["servo_arm"] |= changes
+    sections["learner"] |= {name: changes[name] for name in changes if name.endswith("limits")}
+    return sections
 
 
 def check_goals(goals, settings, slack=0.0):
@@ -61,6 +85,8 @@ class Bench:
         self.kind, self._monkeypatch = kind, monkeypatch
         self.bus = emulate(kind, folder / "port", clock=lambda: self.now, **bus_options)
         self.driver = self.loop = self.pose = self.commander = self.goal = None
+        self.config = two_servo_config(kind)
+        self.frozen, self._queue = False, None  # of commands, while the driver is frozen
         self.wait_for_replies(True)
 
     def wait_for_replies(self, patiently):
@@ -74,15 +100,39 @@ class Bench:
         self.wait_for_replies(fault is None)
 
     def start(self, **settings):
-        values = shipped(self.kind)["servo_arm"] | {"port": self.bus.path} | settings
+        values = self.config["servo_arm"] | {"port": self.bus.path} | settings
         self.settings = ServoSettings.from_mapping(values)
         self.driver = ServoDriver(self.settings)
         self.run(0.02)
         return self
 
-    def steer(self, goal):
-        """Command as the learner does: a smooth stream that begins at the measured pose."""
-        self.commander, self.goal = self.commander or Guard(self.settings, self.pose), goal
+    def restart(self, killed=False):
+        """A new driver with the same settings. One that is killed writes nothing more."""
+        self.cut("deaf" if killed else None)
+        self.driver.close()
+        self.bus.catch_up()
+        self.cut(None)
+        self.now += 2
+        self.driver = ServoDriver(self.settings)
+        self.run(0.02)
+
+    def freeze(self, seconds, backlog=0.0):
+        """Stop the driver's process. The commands sent meanwhile then take `backlog` to come in."""
+        self._queue = queue = []
+        self.frozen = True
+        self.run(seconds)
+        self.frozen, batch = False, 2 + math.ceil(len(queue) / (1 + backlog / TICK))
+        while queue:
+            self.step()  # the servos' thread may be the first to wake
+            for stamp, angles in queue[:batch]:
+                self._deliver(stamp, angles)
+            del queue[:batch]
+        self._queue = None
+
+    def steer(self, goal, start=None):
+        """A smooth stream that begins at `start`, or at the measured pose."""
+        self.commander = self.commander or Guard(self.settings, start or self.pose)
+        self.goal = goal
 
     def at_full_speed(self):
         self.steer(self.settings.upper_limits)
@@ -90,7 +140,13 @@ class Bench:
         return self
 
     def command(self, angles):
-        self.driver.follower.stream.add(self.now, self.now, self.settings.joints, angles)
+        if self._queue is None:
+            self._deliver(self.now, angles)
+        else:
+            self._queue.append((self.now, angles))
+
+    def _deliver(self, stamp, angles):
+        self.driver.follower.stream.add(self.now, stamp, self.settings.joints, angles)
 
     def step(self):
         self.now += TICK
@@ -98,6 +154,8 @@ class Bench:
             self.command(self.commander.step(self.goal, TICK))
         if self.loop:
             self._step_learner()
+        if self.frozen:
+            return
         self.pose = self.driver.step(self.now)
         self.driver.inspect(self.now)
         self.bus.catch_up()
@@ -112,7 +170,7 @@ class Bench:
         return False
 
     def add_learner(self, **settings):
-        settings = LoopSettings.from_mapping(shipped(self.kind)["learner"] | settings)
+        settings = LoopSettings.from_mapping(self.config["learner"] | settings)
         self.loop = Loop(settings, Kinematics(settings.limits))
         self._camera, self._next_frame = SimCamera(self.bus.arm), self.now
         return self.loop

@@ -21,14 +21,14 @@ from arm_learning.sim.truth import TrueArm
 from arm_learning.storage.configs import read_config
 from fake_controller import FakeController
 from live_arm import Table, edited_config, statuses
-from servo_bench import BUSES, check_goals, reachable_targets, shipped
+from servo_bench import BUSES, TWO_SERVOS, check_goals, reachable_targets, two_servo_config
 
 BRISK = 2.0  # rad/s, to keep these short; test_learning_on_servos.py has the shipped speed
 NEAR = 10  # px: a busy machine jitters the emulated arm. That file has the accuracy too.
 
 
 def config_for(kind, bus, folder, **changes):
-    arm = {"port": bus.path, "max_speed": BRISK}
+    arm = TWO_SERVOS.get(kind, {}) | {"port": bus.path, "max_speed": BRISK}
     path = edited_config(kind, folder, servo_arm=arm, tracker={"source": ""}, **changes)
     sections = read_config(path, ("servo_arm", "tracker", "learner"))
     return path, ServoSettings.from_mapping(sections["servo_arm"])
@@ -148,7 +148,7 @@ def test_two_joints_of_a_ros2_control_arm_learn_while_four_hold_still(ros, tmp_p
 def test_a_reply_that_is_awaited_does_not_hold_up_the_executor(ros, live_bus, monkeypatch):
     monkeypatch.setattr(smart_bus, "REPLY_SECONDS", 60)
     bus, ticks = live_bus("feetech"), []
-    values = as_parameters(shipped("feetech")["servo_arm"] | {"port": bus.path})
+    values = as_parameters(two_servo_config("feetech")["servo_arm"] | {"port": bus.path})
     node = ServoArmNode(context=ros.node.context, parameter_overrides=values)
     ros.node.executor.add_node(node)
     states = ros.record(JointState, "joint_states")
