@@ -100,13 +100,13 @@ def test_servos_in_another_mode_are_refused(bench, kind):
             rig.start()
 
 
-def test_from_outside_the_limits_the_arm_comes_in_slowly(bench, kind):
-    rig = bench(kind, pose=(1.2, 0.0)).start()
+def test_from_a_little_outside_the_limits_the_arm_comes_in_slowly(bench, kind):
+    rig = bench(kind, pose=(0.98, 0.0)).start()
     for _ in range(100):
-        rig.command([1.2, 0.0] if rig.now < 1000.1 else [1.5, 0.0])
+        rig.command([0.98, 0.0] if rig.now < 1000.1 else [1.5, 0.0])
         rig.step()
     shoulder = [angles[0] for _, angles in rig.bus.goals]
-    assert shoulder == sorted(shoulder, reverse=True) and 1.09 < shoulder[-1] < 1.15
+    assert shoulder == sorted(shoulder, reverse=True) and 0.87 < shoulder[-1] < 0.93
 
 
 def test_heat_and_voltage_are_reported(bench, kind):

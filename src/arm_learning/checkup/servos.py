@@ -1,4 +1,4 @@
-"""Finds and checks servos. Nothing here writes to one."""
+"""Finds and checks servos. Nothing here moves one, or changes any of its registers."""
 
 import contextlib
 import os
@@ -9,6 +9,8 @@ from typing import Any
 from tqdm import tqdm
 
 from arm_learning.checkup.findings import FAULT, NOTE, OK, Finding
+from arm_learning.control.free_space import FreeSpace
+from arm_learning.control.loop_settings import LoopSettings
 from arm_learning.devices.control_tables import FAMILIES
 from arm_learning.devices.serial_port import PORT_ERRORS, NoReply, permission_advice, usb_ports
 from arm_learning.devices.servo_arm import ServoArm, open_arm
@@ -64,7 +66,7 @@ def find_servos(kind: str, port: str, baud: int, wanted: Sequence[int]) -> dict[
     if missing := [servo for servo in wanted if servo not in found]:
         raise InputError(f"no servo has id {missing[0]}; at {rate} baud, {port} has {found}")
     if not wanted and len(found) != 2:
-        advice = "name the joints' with --ids, from the base to the hand"
+        advice = "name the joints' with --ids, from the base to the hand (2,3 on an SO-101)"
         if len(found) == 1:
             advice = f"new ones all have id 1: connect each alone and set it in {bus.family.tool}"
         raise InputError(f"{port} has the servos {found}; {advice}")
@@ -81,11 +83,13 @@ def _answers(bus: SmartBus, servo: int) -> bool:
     return True
 
 
-def check_servos(settings: ServoSettings) -> Iterator[Finding]:
+def check_servos(settings: ServoSettings, learner: LoopSettings | None = None) -> Iterator[Finding]:
     try:
         with contextlib.closing(open_arm(settings)) as arm:
             yield Finding(OK, "port", f"{settings.port} at {settings.baud} baud")
             yield from _check_readings(arm, settings)
+            if not arm.alarm:
+                yield from _check_enable(arm, settings, learner)
     except (InputError, *PORT_ERRORS) as error:
         yield Finding(FAULT, "servos", str(error))
 
@@ -106,13 +110,27 @@ def _check_readings(arm: ServoArm, settings: ServoSettings) -> Iterator[Finding]
         yield Finding(NOTE, "rate", f"only {rate:.0f} readings a second; raise the baud rate")
     else:
         yield Finding(OK, "rate", f"the bus gives {rate:.0f} readings a second")
-    if not settings.encoders:
+
+
+def _check_enable(
+    arm: ServoArm, settings: ServoSettings, learner: LoopSettings | None
+) -> Iterator[Finding]:
+    """Goes through what an enable does, short of powering anything."""
+    try:
+        arm.check_writes()
+    except InputError as error:
+        yield Finding(FAULT, "servos", str(error))
+    goal = arm.starting_goal(time.monotonic())
+    problem = settings.outside(goal)
+    if learner and learner.joints == settings.joints:
+        pose = arm.read(time.monotonic()) or goal
+        problem = problem or learner.outside(pose)
+        if box := FreeSpace(learner.limits, learner.keep_out).box_around(pose):
+            problem = problem or f"the arm is inside keep_out box {box}: move it out"
+    if problem:
+        yield Finding(FAULT, "pose", problem)
+    elif not settings.encoders:
         text = f"cannot be measured: put the arm at {list(settings.start_pose)} before enabling it"
         yield Finding(NOTE, "pose", text)
-    elif good:
-        for joint, angle, (low, high) in zip(
-            settings.joints, good[-1], settings.limits, strict=True
-        ):
-            if not low <= angle <= high:
-                text = f"{joint} is at {angle:.2f}; turn it by hand to between {low:g} and {high:g}"
-                yield Finding(NOTE, "pose", text)
+    elif goal != settings.clipped(goal):
+        yield Finding(NOTE, "pose", "a little outside the limits; an enable brings it in slowly")

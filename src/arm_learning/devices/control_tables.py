@@ -8,6 +8,7 @@ from typing import NamedTuple
 TICKS_PER_TURN = 4096
 RADIANS_PER_TICK = 2 * math.pi / TICKS_PER_TURN
 CENTRE_TICK = TICKS_PER_TURN // 2
+_MULTI_TURN_TICKS = 256 * TICKS_PER_TURN - 1
 _RPM = 2 * math.pi / 60
 
 
@@ -40,6 +41,7 @@ class Setup(NamedTuple):
     model: str
     lowest: int  # ticks that it accepts as goals, on this side of the encoder's wrap
     highest: int
+    multi_turn: bool  # it counts on through the wrap, even while it holds
     speed_unit: float  # rad/s
     objection: str | None
 
@@ -52,6 +54,7 @@ class Family:
     protocol: float
     baud_rates: tuple[int, ...]
     tool: str  # the maker's program for changing the EEPROM
+    answer_writes: str  # the setting with which a servo replies to writes
     read_setup: Callable[[Read], Setup]
     torque: Register  # the first address that is not EEPROM
     acceleration: Register
@@ -60,7 +63,7 @@ class Family:
     position: Register
     voltage: Register  # 0.1 V
     temperature: Register
-    watchdog: Register | None
+    watchdog: Register | None  # it reads -1 once it has tripped
     fault_register: Register
     fault_names: Mapping[int, str]
     alert_bits: int  # of a reply's error byte; its other bits mean that the request was refused
@@ -68,19 +71,25 @@ class Family:
 
 def _dynamixel_setup(read: Read) -> Setup:
     mode, drive_mode, offset = read(Register(11, 1)), read(Register(10, 1)), read(Register(20, 4))
-    offset = offset if abs(offset) <= 1024 else 0  # position mode ignores larger ones
-    model = read(Register(0, 2))
+    model, multi_turn = read(Register(0, 2)), mode in (4, 5)
+    if multi_turn:  # these modes ignore the position limits
+        lowest, highest = -_MULTI_TURN_TICKS, _MULTI_TURN_TICKS
+    else:
+        offset = offset if abs(offset) <= 1024 else 0  # position mode ignores larger ones
+        lowest = max(read(Register(52, 4)), offset)
+        highest = min(read(Register(48, 4)), TICKS_PER_TURN - 1 + offset)
     objection = None
     if not 1000 <= model < 2000:
         objection = f"is model {model}, which does not have the X series' registers"
-    elif mode != 3:
+    elif mode != 3 and not multi_turn:
         objection = f"has operating mode {mode}; set it to 3 (position)"
     elif drive_mode & 4:
         objection = "has a time-based profile, which sets no speed limit; make it velocity-based"
     return Setup(
         model=f"Dynamixel model {model}",
-        lowest=max(read(Register(52, 4)), offset),
-        highest=min(read(Register(48, 4)), TICKS_PER_TURN - 1 + offset),
+        lowest=lowest,
+        highest=highest,
+        multi_turn=multi_turn,
         speed_unit=0.229 * _RPM,
         objection=objection,
     )
@@ -97,6 +106,7 @@ def _feetech_setup(read: Read) -> Setup:
         model="STS3215" if model == 777 else f"Feetech model {model}",
         lowest=read(Register(9, 2)),
         highest=min(read(Register(11, 2)) or TICKS_PER_TURN, TICKS_PER_TURN - 1),  # 0: no limit
+        multi_turn=False,
         speed_unit=RADIANS_PER_TICK * (1 if phase & 4 else 50),
         objection=objection,
     )
@@ -107,6 +117,7 @@ FAMILIES = {
         protocol=2.0,
         baud_rates=(57_600, 1_000_000, 115_200, 2_000_000, 3_000_000, 4_000_000),
         tool="DYNAMIXEL Wizard",
+        answer_writes="Status Return Level (68) to 2",
         read_setup=_dynamixel_setup,
         torque=Register(64, 1),
         acceleration=Register(108, 4),
@@ -130,11 +141,12 @@ FAMILIES = {
         protocol=1.0,
         baud_rates=(1_000_000, 500_000, 115_200, 57_600, 38_400),
         tool="Feetech's FD",
+        answer_writes="Response Status Level (8) to 1",
         read_setup=_feetech_setup,
         torque=Register(40, 1),
         acceleration=Register(41, 1),
         speed=Register(46, 2),
-        goal=Register(42, 2),
+        goal=Register(42, 2, sign_bit=15),
         position=Register(56, 2, sign_bit=15),
         voltage=Register(62, 1),
         temperature=Register(63, 1),

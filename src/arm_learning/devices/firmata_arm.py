@@ -42,6 +42,15 @@ class FirmataArm:
                 self.alarm = _RESTARTED
         return self._pose()
 
+    def starting_goal(self, now: float) -> list[float]:
+        return self._pose()
+
+    def holds(self) -> bool:
+        return len(self._attached) == len(self._pulses)
+
+    def check_writes(self) -> None:
+        """Firmata confirms no write, and the only one that could be read back powers a servo."""
+
     def engage(self, now: float) -> list[float]:
         settings = self._settings
         lows, highs = map(self._pulses_for, (settings.lower_limits, settings.upper_limits))

@@ -4,6 +4,7 @@ from typing import Protocol
 
 from arm_learning.control.backend import ArmBackend
 from arm_learning.devices.servo_settings import ServoSettings
+from arm_learning.devices.smart_registers import Originals
 
 
 class ServoArm(ArmBackend, Protocol):
@@ -14,8 +15,20 @@ class ServoArm(ArmBackend, Protocol):
     #: A fault that needs a person: overload, heat, a loss of power.
     alarm: str | None
 
+    def starting_goal(self, now: float) -> list[float]:
+        """The goal that keeps the arm where it is. Changes nothing.
+
+        Raises `InputError` if the servos may not be powered as they are.
+        """
+
+    def holds(self) -> bool:
+        """Whether every servo is powered."""
+
     def engage(self, now: float) -> list[float]:
-        """Power the servos without moving them, and return the pose, or raise `InputError`."""
+        """Power the servos at the `starting_goal` and return that, or raise `InputError`."""
+
+    def check_writes(self) -> None:
+        """Raise `InputError` unless every servo confirms a write, which changes nothing."""
 
     def inspect(self) -> None:
         """Look at the next of the things that change slowly, such as one servo's heat."""
@@ -27,12 +40,15 @@ class ServoArm(ArmBackend, Protocol):
         """Readings for the diagnostics. Safe to call from any thread."""
 
 
-def open_arm(settings: ServoSettings) -> ServoArm:
-    """Connect and check the servos, changing nothing. Raises `InputError`."""
+def open_arm(settings: ServoSettings, originals: Originals | None = None) -> ServoArm:
+    """Connect and check the servos, changing nothing. Raises `InputError`.
+
+    Pass the same `originals` at each reconnection: a lost port leaves registers to be restored.
+    """
     if settings.encoders:
         from arm_learning.devices.smart_arm import SmartArm
 
-        return SmartArm(settings)
+        return SmartArm(settings, {} if originals is None else originals)
     from arm_learning.devices.firmata_arm import FirmataArm
 
     return FirmataArm(settings)

@@ -6,6 +6,7 @@ from arm_learning.devices.serial_port import PORT_ERRORS, NoReply
 from arm_learning.devices.servo_arm import ServoArm, open_arm
 from arm_learning.devices.servo_follower import Follower
 from arm_learning.devices.servo_settings import ServoSettings
+from arm_learning.devices.smart_registers import Originals
 from arm_learning.errors import InputError
 
 _BLIND_SECONDS, _BLIND_READS = 0.1, 3
@@ -14,10 +15,11 @@ _STEPS_A_CHECK = 3
 # Longer than the learner's patience with joint states, so that it starts afresh from the pose.
 _PAUSE_SECONDS = 0.5
 _RETRY_SECONDS = 1.0
+_REFUSAL_SECONDS = 0.1  # between looks at the servos' goals for a stream that is being refused
 
 
 class ServoDriver:
-    """One thread calls `step` and `inspect` in turn; others may set `veto` and `reset_wanted`.
+    """One thread calls `step` and `inspect` in turn; others may set the public attributes.
 
     The servos are powered by the first command that is followed, and never let go.
     """
@@ -30,12 +32,15 @@ class ServoDriver:
         #: Stops the arm until a person has dealt with it and set `reset_wanted`.
         self.fault: str | None = None
         self.reset_wanted = False
+        #: When the thread that delivers commands last ran, if that is another thread.
+        self.listened_at = math.inf
         self.bad_replies = self._bad_in_a_row = self._steps = 0
         self._trouble: str | None = None  # passes by itself
         self._objection: str | None = None  # why the servos could not be powered
         self._pose: list[float] | None = None
         self._seen_at = self._stepped_at = self._paused_until = self._retry_at = -math.inf
-        self._was_powered = self._just_engaged = False
+        self._was_powered = self._just_engaged = self._interrupted = False
+        self._originals: Originals = {}
         self._arm: ServoArm | None = self._open()
 
     @property
@@ -64,9 +69,8 @@ class ServoDriver:
             return None
         if self._just_engaged:  # that took many exchanges, and is no sign of trouble
             self._just_engaged, self._seen_at = False, now
-        elif now - self._stepped_at > _STALL_SECONDS and self.follower.guard:
-            self._pause(now, "the servos' thread stalled; is the computer overloaded?")
-            self.follower.stop()  # they came to rest long ago, and braking would start them again
+        elif self.follower.guard:
+            self._watch_for_delays(now)
         self._stepped_at = now
         try:
             # Reading comes first, since a goal can clear a servo's fault. With no encoders it
@@ -92,7 +96,7 @@ class ServoDriver:
 
     def close(self) -> None:
         arm, self._arm = self._arm, None
-        self.follower.stop()
+        self._interrupt()
         self._pose = None
         if arm:
             arm.close()
@@ -112,36 +116,57 @@ class ServoDriver:
             self._trouble = None
         return True
 
+    def _watch_for_delays(self, now: float) -> None:
+        """Pausing makes the learner hold for want of joint states, and not blame the arm."""
+        late = now - self._stepped_at
+        if max(late + self.follower.lateness, now - self.listened_at) > _STALL_SECONDS:
+            self._pause(now, "the servo node stalled; is the computer overloaded?")
+        if late > _STALL_SECONDS:  # they came to rest long ago, and braking would start them again
+            self._interrupt()
+
     def _drive(self, now: float, arm: ServoArm) -> None:
         follower, halted = self.follower, bool(self.fault or self._trouble)
-        follower.consider(now, self._pose, not (halted or self.veto or self.reset_wanted))
+        allowed = not (halted or self.veto or self.reset_wanted)
+        follower.consider(now, self._pose, allowed)
         if halted and follower.at_rest:
-            follower.stop()
+            self._interrupt()
             arm.disengage()
         elif goal := follower.step(now):
             arm.write(now, goal)
-        elif follower.following and now >= self._retry_at:
-            self._engage(now, arm)
+        elif self._pose and now >= self._retry_at:
+            offered = allowed and follower.offered(now)
+            if offered or self._interrupted:
+                self._engage(now, arm, self._pose, offered)
+
+    def _interrupt(self) -> None:
+        """Our last goals may not have arrived, so the servos are asked for theirs afterwards."""
+        self.follower.stop()
+        self._interrupted = self._was_powered
 
     def _pause(self, now: float, why: str) -> None:
         self._pose, self._trouble, self._paused_until = None, why, now + _PAUSE_SECONDS
 
     def _open(self) -> ServoArm:
         try:
-            return open_arm(self.settings)
+            return open_arm(self.settings, self._originals)
         except PORT_ERRORS as error:
             raise InputError(f"cannot use {self.settings.port}: {error}") from error
 
-    def _engage(self, now: float, arm: ServoArm) -> None:
+    def _engage(self, now: float, arm: ServoArm, pose: list[float], offered: bool) -> None:
+        follower = self.follower
         try:
-            pose = arm.engage(now)
+            # Servos that still hold are taken up at once, since they may be left pushing.
+            resumes = self._interrupted and arm.holds()
+            if resumes or (offered and follower.takes_up(now, arm.starting_goal(now), pose)):
+                follower.start(now, arm.engage(now))
+                self._was_powered = True
+            elif offered:
+                self._retry_at = now + _REFUSAL_SECONDS
+            self._objection, self._interrupted = None, False
         except InputError as error:
             wait = 0.0 if isinstance(error, NoReply) else _RETRY_SECONDS
             self._objection, self._retry_at = str(error), now + wait
-            self.follower.stop()
-        else:
-            self.follower.start(now, pose)
-            self._objection, self._was_powered = None, True
+            follower.stop()
         self._just_engaged = True
 
     def _set_fault(self, cause: str) -> None:
@@ -157,7 +182,8 @@ class ServoDriver:
 
     def _reset(self, now: float) -> None:
         self.close()
-        self.fault, self._objection, self._was_powered = None, None, False
+        self.fault = self._objection = None
+        self._was_powered = self._interrupted = False
         self._trouble, self._retry_at, self.reset_wanted = "reconnecting", now, False
 
     def _reconnect(self, now: float) -> None:

@@ -13,6 +13,7 @@ CENTRE_PULSE = 1500.0
 SHORTEST_PULSE = 544
 LONGEST_PULSE = 2600
 MAX_SERVO_ID = 252
+_LED_PIN = 13
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +60,11 @@ class ServoSettings(ArmLimits):
             raise InputError("hold_ids does not apply to a firmata arm")
         if both := sorted(set(self.hold_ids) & set(self.servo_ids)):
             raise InputError(f"servo_ids and hold_ids both have {both}")
+        if _LED_PIN in self.pins:
+            raise InputError(
+                f"pins has {_LED_PIN}, which Firmata pulses to blink the LED each time the board "
+                "starts, so that servo would move unasked; wire it to another pin"
+            )
         if not self.encoders:
             self._check_pulses()
 

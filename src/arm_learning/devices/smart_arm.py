@@ -6,9 +6,11 @@ import math
 from collections.abc import Sequence
 
 from arm_learning.devices.control_tables import RADIANS_PER_TICK, Setup, angle_of, ticks_of
-from arm_learning.devices.serial_port import PORT_ERRORS, NoReply
+from arm_learning.devices.serial_port import NoReply
 from arm_learning.devices.servo_settings import ServoSettings
+from arm_learning.devices.servo_strain import MAX_DROOP
 from arm_learning.devices.smart_bus import SmartBus
+from arm_learning.devices.smart_registers import Originals, override, restore
 from arm_learning.errors import InputError
 
 #: Limits stay this far from the encoder's wrap, so that overshoot cannot cross it.
@@ -16,8 +18,8 @@ WRAP_MARGIN = 0.03
 _SPEED_HEADROOM = 1.5  # lets a loaded servo catch up with the stream
 _FASTEST_POSSIBLE = 15.0  # rad/s, by motor or by hand
 _JUMP_SLACK = 0.05  # rad
-_RANGE_SLACK_TICKS = 8  # an arm at rest against a calibrated stop reads a little beyond it
-_WATCHDOG_STEPS = 25  # of 20 ms
+_RANGE_SLACK = 0.1  # rad: a joint that is pressed against a calibrated stop reads beyond it
+_AT_WRAP = math.pi - 8 * RADIANS_PER_TICK
 
 
 def usable_range(setup: Setup) -> tuple[float, float]:
@@ -27,7 +29,7 @@ def usable_range(setup: Setup) -> tuple[float, float]:
 
 
 class SmartArm:
-    def __init__(self, settings: ServoSettings) -> None:
+    def __init__(self, settings: ServoSettings, originals: Originals) -> None:
         self.read_error = ""
         self.alarm: str | None = None
         self._settings = settings
@@ -36,9 +38,10 @@ class SmartArm:
             servo: f"{joint} (servo {servo})"
             for joint, servo in zip(settings.joints, self._ids, strict=True)
         } | {servo: f"servo {servo}" for servo in settings.hold_ids}
+        self._originals = originals
         self._speeds: dict[int, int] = {}  # as written, while engaged
+        self._sent: dict[int, float] = {}  # the last goals
         self._tripped: set[int] = set()
-        self._has_watchdog = False
         self._last: tuple[float, list[float]] | None = None
         self._health: dict[str, str] = {}
         checks = (self._check_power, self._check_heat, self._check_voltage)
@@ -67,54 +70,48 @@ class SmartArm:
         with contextlib.suppress(NoReply):  # the checks come round again
             check(servo)
 
+    def starting_goal(self, now: float) -> list[float]:
+        goals = self._first_goals(now)
+        return [angle_of(goals[servo]) for servo in self._ids]
+
+    def holds(self) -> bool:
+        return all(map(self._powered, self._names))
+
+    def check_writes(self) -> None:
+        for servo in self._names:
+            # Should it restart just now, neither of these would power it.
+            if self._powered(servo):
+                speed = self._family.speed
+                self._bus.write(servo, speed, self._bus.read(servo, speed))
+            else:
+                self._bus.write(servo, self._family.torque, 0)
+
     def engage(self, now: float) -> list[float]:
         family, bus = self._family, self._bus
-        self._plausible(now, bus.read_positions(self._ids))
         speeds = {}
         for servo, setup in self._setups.items():
             # Speed comes before the goal, since on some servos a goal turns the torque on.
             # Rounding is upward because 0 means no limit.
             wanted = _SPEED_HEADROOM * self._settings.max_speed / setup.speed_unit
             speeds[servo] = min(math.ceil(wanted), 32767)
-            if family.watchdog:
-                bus.write(servo, family.watchdog, 0)  # one that has tripped blocks all goals
-            bus.write(servo, family.acceleration, 0)  # the guard has limited it already
-            bus.write(servo, family.speed, speeds[servo])
-            if bus.read(servo, family.speed) != speeds[servo]:
-                raise InputError(f"{self._names[servo]} did not take its speed limit")
-        goals = {}
-        for servo in self._settings.hold_ids:
-            before, angle = (angle_of(bus.read(servo, family.position)) for _ in range(2))
-            if abs(angle - before) > _JUMP_SLACK:
-                raise NoReply(f"servo {servo} is moving, or its readings jump")
-            goals[servo] = self._first_goal(servo, angle, usable_range(self._setups[servo]))
-        pose = self._plausible(now, bus.read_positions(self._ids))
-        for servo, angle, limits in zip(self._ids, pose, self._settings.limits, strict=True):
-            goals[servo] = self._first_goal(servo, angle, limits)
-        self._check_alerts()
-        if self.alarm:
-            raise InputError(self.alarm)
+            # A watchdog that trips blocks all goals, and the guard has limited the acceleration.
+            off = dict.fromkeys(filter(None, (family.watchdog, family.acceleration)), 0)
+            override(bus, servo, off | {family.speed: speeds[servo]}, self._originals)
+        goals = self._first_goals(now)
         for servo, goal in goals.items():
             bus.write(servo, family.goal, goal)
             if bus.read(servo, family.goal) != goal:
                 raise InputError(f"{self._names[servo]} did not take its position as its goal")
         for servo in goals:
             bus.write(servo, family.torque, 1)
-        if family.watchdog:
-            self._has_watchdog = True
-            for servo in self._ids:
-                bus.write(servo, family.watchdog, _WATCHDOG_STEPS)
         self._speeds = speeds
         return [angle_of(goals[servo]) for servo in self._ids]
 
     def write(self, now: float, angles: Sequence[float]) -> None:
         angles = self._settings.roundable(angles, RADIANS_PER_TICK)
+        self._sent = dict(zip(self._ids, angles, strict=True))
         # A goal would wake a servo that has shut itself down.
-        goals = {
-            servo: ticks_of(angle)
-            for servo, angle in zip(self._ids, angles, strict=True)
-            if servo not in self._tripped
-        }
+        goals = {s: ticks_of(angle) for s, angle in self._sent.items() if s not in self._tripped}
         if goals:
             self._bus.write_goals(goals)
 
@@ -125,11 +122,7 @@ class SmartArm:
         return self._health
 
     def close(self) -> None:
-        if self._has_watchdog and self._family.watchdog:
-            for servo in self._ids:  # or it would trip, and block the next program's goals
-                with contextlib.suppress(NoReply, *PORT_ERRORS):
-                    self._bus.write(servo, self._family.watchdog, 0)
-        self._has_watchdog = False
+        restore(self._bus, self._originals)
         self._bus.close()
 
     def _read_setups(self) -> dict[int, Setup]:
@@ -166,19 +159,53 @@ class SmartArm:
         self._last = now, pose
         return pose
 
-    def _first_goal(self, servo: int, angle: float, limits: tuple[float, float]) -> int:
-        setup, ticks, (low, high) = self._setups[servo], ticks_of(angle), limits
-        goal = min(max(ticks, setup.lowest), setup.highest)
-        way_in = max(low - angle, angle - high)
-        # From beyond the wrap, the way in that the numbers suggest is the long way round.
-        beyond_wrap = way_in > 2 * math.pi - (high - low) - way_in
-        at_wrap = abs(angle) > math.pi - _RANGE_SLACK_TICKS * RADIANS_PER_TICK
-        if abs(goal - ticks) > _RANGE_SLACK_TICKS or beyond_wrap or at_wrap:
-            raise InputError(
-                f"{self._names[servo]} is at {angle:.2f} rad, past the encoder's wrap or the "
-                f"servo's own limits; turn it by hand to between {low:.2f} and {high:.2f}"
-            )
+    def _powered(self, servo: int) -> bool:
+        return self._bus.read(servo, self._family.torque) == 1
+
+    def _first_goals(self, now: float) -> dict[int, int]:
+        """Ticks that keep each servo where it is. One of `hold_ids` that holds already needs none.
+
+        A servo carries its load by being off its goal, so one that holds keeps the goal it has.
+        """
+        family, bus, goals = self._family, self._bus, {}
+        self._plausible(now, bus.read_positions(self._ids))
+        powered = set(filter(self._powered, self._names))
+        for servo in self._settings.hold_ids:
+            if servo not in powered:
+                before, angle = (angle_of(bus.read(servo, family.position)) for _ in range(2))
+                if abs(angle - before) > _JUMP_SLACK:
+                    raise NoReply(f"servo {servo} is moving, or its readings jump")
+                goals[servo] = self._goal_for(servo, angle)
+        held = {s: angle_of(bus.read(s, family.goal)) for s in self._ids if s in powered}
+        pose = self._plausible(now, bus.read_positions(self._ids))
+        for servo, angle, (low, high) in zip(self._ids, pose, self._settings.limits, strict=True):
+            # From beyond the wrap, the way in that the numbers suggest is the long way round.
+            if 2 * max(low - angle, angle - high) > math.tau - (high - low):
+                raise self._out_of_range(servo, angle)
+            goal = held.get(servo, angle)
+            # Another program's goal that is too far for droop may be stale, or still under way.
+            if min(abs(goal - x) for x in (angle, self._sent.get(servo, angle))) > MAX_DROOP:
+                goal = angle
+            goals[servo] = self._goal_for(servo, goal)
+        self._check_alerts()
+        if self.alarm:
+            raise InputError(self.alarm)
+        return goals
+
+    def _goal_for(self, servo: int, angle: float) -> int:
+        setup = self._setups[servo]
+        goal = min(max(ticks_of(angle), setup.lowest), setup.highest)
+        at_wrap = abs(angle) > _AT_WRAP and not setup.multi_turn
+        if at_wrap or abs(angle_of(goal) - angle) > _RANGE_SLACK:
+            raise self._out_of_range(servo, angle)
         return goal
+
+    def _out_of_range(self, servo: int, angle: float) -> InputError:
+        return InputError(
+            f"{self._names[servo]} is at {angle:.2f} rad, past the encoder's wrap or the servo's "
+            "own limits; switch it off, turn it by hand to the middle of its travel, and switch "
+            "it on"
+        )
 
     def _check_alerts(self) -> None:
         for servo in self._bus.alerting - self._tripped:

@@ -23,6 +23,10 @@ _TRIES = 5
 _READ_WAIT_SECONDS = 0.005
 
 
+class _Silence(NoReply):
+    """No reply at all."""
+
+
 class SmartBus:
     """Calls raise `NoReply` for a bad reply, and one of `PORT_ERRORS` once the port is gone."""
 
@@ -80,14 +84,21 @@ class SmartBus:
 
         return self._persist(attempt, tries)
 
-    def write(self, servo: int, register: Register, value: int) -> None:
+    def write(self, servo: int, register: Register, value: int, tries: int = _TRIES) -> None:
         data = self._encode(register, value)
 
         def attempt() -> None:
             reply = self._packets.writeTxRx(self._port, servo, *register[:2], data)
             self._check(servo, *reply)
 
-        self._persist(attempt, _TRIES)
+        try:
+            self._persist(attempt, tries)
+        except _Silence as error:
+            self.read(servo, register, tries=1)  # raises if it is silent altogether
+            raise NoReply(
+                f"servo {servo} answers reads but not writes; set its "
+                f"{self.family.answer_writes} in {self.family.tool}"
+            ) from error
 
     def write_goals(self, goals: Mapping[int, int]) -> None:
         """One packet, so that all joints move together. Servos do not answer it."""
@@ -109,7 +120,7 @@ class SmartBus:
     def _encode(self, register: Register, value: int) -> list[int]:
         if register.address < self.family.torque.address:
             raise ValueError(f"address {register.address} is EEPROM, which we never write")
-        return list(value.to_bytes(register.size, "little"))
+        return list(value.to_bytes(register.size, "little", signed=register.size == 4))
 
     def _persist(self, attempt: Callable[[], T], tries: int) -> T:
         failures = 0
@@ -142,7 +153,7 @@ class SmartBus:
         if result == self._sdk.COMM_RX_CORRUPT:
             raise NoReply(f"the reply of servo {servo} is garbled")
         if result != self._sdk.COMM_SUCCESS:
-            raise NoReply(f"servo {servo} does not answer")
+            raise _Silence(f"servo {servo} does not answer")
         if refusal := error & ~self.family.alert_bits:
             why = self._packets.getRxPacketError(refusal).removeprefix("[RxPacketError] ")
             raise NoReply(f"servo {servo} refused a request ({why})")

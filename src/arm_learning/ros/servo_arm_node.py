@@ -8,6 +8,7 @@ from typing import Any
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
+from arm_learning.control.stamps import STALE_SECONDS
 from arm_learning.devices.servo_driver import ServoDriver
 from arm_learning.devices.servo_settings import ServoSettings
 from arm_learning.ros.node import (
@@ -60,11 +61,12 @@ class ServoArmNode(ConfiguredNode[ServoSettings]):
         self._thread.join()
 
     def _on_command(self, message: JointState) -> None:
-        follower = self._driver.follower
+        follower, now = self._driver.follower, time.monotonic()
+        self._driver.listened_at = now
         if not follower.following:
             self._count_commanders()  # a newcomer's first command may come before our next look
         stamp = seconds_of(message.header.stamp)
-        follower.stream.add(time.monotonic(), stamp, message.name, message.position)
+        follower.stream.add(now, stamp, message.name, message.position)
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         # Reconnecting for no reason would make an Arduino drop the arm.
@@ -85,10 +87,11 @@ class ServoArmNode(ConfiguredNode[ServoSettings]):
     def _watch(self) -> None:
         if self._crash:
             raise self._crash
+        driver, now = self._driver, time.monotonic()
+        driver.listened_at = now
         if self._stopping:
             return
         self._count_commanders()
-        driver, now = self._driver, time.monotonic()
         problem = driver.problem
         status = problem or driver.state
         if status != self._status:
@@ -133,7 +136,8 @@ class ServoArmNode(ConfiguredNode[ServoSettings]):
     def _cycle(self, now: float) -> None:
         stamp = self.now()
         pose = self._driver.step(now)
-        if pose is None or self._closing:
+        # A process that was frozen in mid-step cannot tell when that pose was read.
+        if pose is None or self._closing or time.monotonic() - now > STALE_SECONDS:
             return
         state = JointState(name=list(self.settings.joints), position=array("d", pose))
         state.header.stamp = stamp_of(stamp)
