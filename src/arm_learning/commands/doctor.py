@@ -159,6 +159,8 @@ class _Visit:
         if driven and args.write:
             raise InputError("stop the running servo_arm before recording limits")
         if args.arm and not driven:
+            if "hold_ids" in section:  # the example's; this arm's are found below
+                self._change("servo_arm", hold_ids=[])
             self._change("servo_arm", port=args.port or servo_checks.only_port())
             settings_of(self._sections, "servo_arm", ServoSettings)  # refuses bad flags at once
             if args.arm != "firmata":
@@ -179,7 +181,7 @@ class _Visit:
         elif args.write:
             yield from self._write()
             yield Finding(NOTE, "limits", "hobby servos cannot tell theirs; edit them in the file")
-        yield from servo_checks.check_servos(servos)
+        yield from servo_checks.check_servos(servos, learner)
 
     def _write_from_topic(self, graph: "Graph", learner: LearnerSettings) -> Iterator[Finding]:
         yield Finding(NOTE, "limits", "use the arm's free-drive mode or its pendant to move it")
