@@ -1,4 +1,4 @@
-# Two Dynamixel X servos (XL330, XL430, XM430 and so on) in position mode.
+# Two Dynamixel X servos (XL330, XL430, XM430 and so on) in any of the position modes.
 # `arm-learning doctor --arm dynamixel --write my_arm.yaml` copies this file with your port,
 # ids and limits. docs/physical-arm.md has the first run, and docs/reference.md every setting.
 /**:

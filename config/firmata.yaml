@@ -13,7 +13,7 @@
   ros__parameters:
     bus: firmata
     port: /dev/ttyACM0
-    pins: [9, 10]  # one for each joint
+    pins: [9, 10]  # one for each joint; not 13, which Firmata pulses when it starts
     # PUT THE ARM HERE BEFORE YOU ENABLE IT: the servos go there at full speed when they wake.
     start_pose: [0.0, 0.0]  # 0 is the middle of a servo's travel
 
