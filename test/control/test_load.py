@@ -12,10 +12,8 @@ from watched import WatchedRig
 NO_PLAY = {name: dataclasses.replace(arm, play=0.0) for name, arm in ARMS.items()}
 
 
-def ready(physics, sim=None, **settings):
-    return WatchedRig(
-        sim, physics, **{"max_speed": 1.0, "autostart": False, **settings}
-    ).get_ready()
+def ready(physics, sim=None, max_speed=1.0):
+    return WatchedRig(sim, physics, max_speed=max_speed, autostart=False).get_ready()
 
 
 def assert_reaches(rig, count):

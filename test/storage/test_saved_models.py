@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from arm_learning import ArmModel, InputError
-from arm_learning.control.loop import Loop
 from arm_learning.models.options import METHODS
 from arm_learning.storage import checkpoints, run_log
 from arm_learning.storage.keeper import Keeper
@@ -90,10 +89,9 @@ def test_a_state_dir_opens_whole_and_its_model_reaches_blind(saved, tmp_path):
     assert [ArmModel.load(path).samples > 0 for path in (folder / "kept").iterdir()] == [True]
     rig = state_dir_rig()
     keeper = Keeper(rig.loop.settings, folder, None)
-    model, accuracy = keeper.resume()
-    assert_answers_as_it_did(model, case)
-    assert list(accuracy)[:3] == case["accuracy"]
-    rig.loop = Loop(rig.loop.settings, model, accuracy)
+    rig.loop = keeper.start()
+    assert_answers_as_it_did(rig.loop.model, case)
+    assert list(rig.loop.study.accuracy)[:3] == case["accuracy"]
     assert rig.run_until("ready", 1)
     rig.change(lights=False)
     assert rig.reach(rig.targets(1, seed=1)[0]) < 2

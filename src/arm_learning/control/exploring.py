@@ -74,6 +74,13 @@ class Explorer:
             return np.ones(len(poses))
         return np.log1p((doubt / np.quantile(doubt, 0.25)) ** 2)
 
+    def _clear_of_limits(self, stream: Stream, poses: Array) -> Array:
+        """So that a servo which swings, or gives more than is known, does not pass them."""
+        space, servos = self._space, stream.servos
+        margin = servos.load_doubt + servos.overshoot(stream.arm.acceleration)
+        margin = np.minimum(margin, space.span / 4)
+        return np.clip(poses, space.low + margin, space.high - margin)
+
     def _best_weave(self, stream: Stream) -> Weave:
         """Of some random weaves, the one that passes nearest to the doubtful poses."""
         space, random, start = self._space, self._random, np.array(stream.pose)
@@ -83,6 +90,7 @@ class Explorer:
             short_by = random.uniform(*_TURN_SHORT_BY, (_TURNS, len(start)))
             upper = (np.arange(_TURNS)[:, None] + random.integers(2, size=len(start))) % 2
             turns = space.low + space.span * np.where(upper, 1 - short_by, short_by)
+            turns[:2] = self._clear_of_limits(stream, turns[:2])  # by then the load is known
             weaves.append(Weave(start, turns, duration, stream.arm))
         probes = space.draw(100, random, outward=0.05)
         doubt, probes = self._doubt(probes), probes / space.span
@@ -94,7 +102,7 @@ class Explorer:
     def _best_end(self, stream: Stream) -> Array:
         """The end of the straight stroke that promises the most information for its time."""
         space, model, start = self._space, self._study.model, np.array(stream.pose)
-        ends = space.draw(_CANDIDATES, self._random, outward=0.5)
+        ends = self._clear_of_limits(stream, space.draw(_CANDIDATES, self._random, outward=0.5))
         if not space.clear(start, ends).all():  # short strokes fit between keep-out boxes
             ends = np.concatenate([ends, (ends + start) / 2, (ends + 4 * start) / 5])
             ends = ends[space.clear(start, ends)][:_CANDIDATES]

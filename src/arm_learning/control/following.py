@@ -52,7 +52,8 @@ class FollowWatch:
         self._poses: deque[tuple[float, Vector]] = deque([(now, pose)])
         self._read_at = self._checked_at = now
         self._least_age = math.inf
-        self._hiccup = 0.0  # s: how long messages have lately been held up
+        #: How long messages have lately been held up, in seconds.
+        self.hiccup = 0.0
         self._suspect = False
 
     @property
@@ -69,17 +70,17 @@ class FollowWatch:
 
     def commanded(self) -> None:
         now, pose = self._stream.now, self._stream.pose
-        self._hiccup = max(self._hiccup, now - self._poses[-1][0])
+        self.hiccup = max(self.hiccup, now - self._poses[-1][0])
         self._poses.append((now, pose))
-        while now - self._poses[0][0] > _SLOWEST_LAG + self._hiccup:
+        while now - self._poses[0][0] > _SLOWEST_LAG + self.hiccup:
             self._poses.popleft()
 
     def problem(self, now: float, stamp: float, measured: Vector) -> NotFollowing | None:
         # A busy computer holds up commands as it does readings, and the arm stops for want of them.
         self._least_age = min(self._least_age + 0.01 * (now - self._read_at), now - stamp)
         late = max(now - self._read_at, now - stamp - self._least_age)
-        faded = self._hiccup * math.exp((self._read_at - now) / _HICCUP_FADES)
-        self._read_at, self._hiccup = now, min(max(faded, late), _SLOWEST_LAG / 2)
+        faded = self.hiccup * math.exp((self._read_at - now) / _HICCUP_FADES)
+        self._read_at, self.hiccup = now, min(max(faded, late), _SLOWEST_LAG / 2)
         if now - self._checked_at < _CHECK_EVERY:
             return None
         self._checked_at, stream = now, self._stream
@@ -102,7 +103,7 @@ class FollowWatch:
             self._joints[index] = _Joint(pose, command, reading, reading - joint.reading)
             return False
         joint.asked_at = min(joint.asked_at, now) if asked > _ASKED else math.inf
-        patience = min(_STALL_SECONDS + _HICCUPS * self._hiccup, _SLOWEST_LAG)
+        patience = min(_STALL_SECONDS + _HICCUPS * self.hiccup, _SLOWEST_LAG)
         if asked <= STICTION + _ASKED or now - joint.asked_at <= patience:
             return False
         pushed, dead_band = command - joint.command, STICTION

@@ -119,14 +119,12 @@ class Loop:
         joints, stream = self.pairing.joints, self.stream
         if not self._advance(now) or not joints.add(now, stamp, names, angles):
             return False
-        if not self.settings.encoders:
-            return True
         self.setpoint.measured(now, joints)
         if stream and joints.pose and self.state not in (WAITING, HOLDING):
-            if self._task:  # an arm that moves while it is idle is being pushed
-                self.servos.observe(now, stream.guard.position, joints.pose)
             if problem := self._watch.problem(now, joints.stamp, joints.pose):
                 self._back_off(stream, problem)
+            elif self._task:  # an arm that moves while it is idle is being pushed
+                self.servos.observe(now, stream.guard.position, joints.pose, self._watch.hiccup)
         return True
 
     def on_hand(self, now: float, stamp: float, position: Vector) -> None:
@@ -246,8 +244,7 @@ class Loop:
         return stream.guard.position
 
     def _start_stream(self, now: float, pose: list[float]) -> Stream:
-        settings = self.settings
-        command = self.setpoint.for_pose(pose) if settings.encoders else pose
+        settings, command = self.settings, self.setpoint.for_pose(pose)
         self.stream = Stream(settings, self.servos, command, pose, now)
         self._watch = FollowWatch(self.stream)
         if self.state == READY and not self.setpoint.is_known and settings.clipped(pose) == pose:

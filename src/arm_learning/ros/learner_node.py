@@ -15,7 +15,6 @@ from std_srvs.srv import SetBool, Trigger
 
 from arm_learning.control.events import Event, Notice, Reach, Sample, Score
 from arm_learning.control.health import Topics
-from arm_learning.control.loop import Loop
 from arm_learning.models.options import ModelOptions
 from arm_learning.ros.command_outputs import make_command_output
 from arm_learning.ros.hand_inputs import subscribe_hand
@@ -42,10 +41,8 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
         settings = self.settings
         self._hand = subscribe_hand(self, settings, settings.dims, self._on_hand)
         self._keeper = self._make_keeper()
-        resumes = settings.state_dir or not settings.start_fresh
-        model, accuracy = self._keeper.resume() if resumes else (self._keeper.fresh_model(), None)
         topics = Topics(self.resolve_topic_name("joint_states"), self._hand.topic)
-        self.loop = Loop(settings, model, accuracy, topics)
+        self.loop = self._keeper.start(topics, bool(settings.state_dir or not settings.start_fresh))
         self._rival_methods = [m for m in dict.fromkeys(settings.compare) if m != settings.method]
         self._rivals = self._start_rivals()
         self._saves: list[tuple[Saving[str | None], Future]] = []
@@ -74,6 +71,7 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
         self.create_timer(_TICK, self._tick)
         # On a steady clock, so that a missing /clock can be reported.
         steady_timer(self, _HOUSEKEEPING, self._housekeep)
+        model = self.loop.model
         resumed = f"resumed {model.samples} samples from" if model.samples else "will save to"
         self.get_logger().info(
             f"{resumed} {self._keeper.model_path}; log: {self._keeper.log.folder}"

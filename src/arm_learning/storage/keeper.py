@@ -1,11 +1,13 @@
 """Keeps one learner's model and log on disk: resumes, saves periodically, and sets aside."""
 
+import contextlib
 import dataclasses
 import math
 from concurrent.futures import Future
 from pathlib import Path
 
 from arm_learning.arm_model import ArmModel
+from arm_learning.control.health import Topics
 from arm_learning.control.loop import Loop
 from arm_learning.control.loop_settings import LoopSettings
 from arm_learning.control.readiness import Accuracy
@@ -40,11 +42,21 @@ class Keeper:
         options = dataclasses.asdict(ModelOptions.picked_from(self._settings))
         return ArmModel(self._settings.limits, **options)
 
-    def resume(self) -> tuple[ArmModel, Accuracy | None]:
-        """This arm's saved model, with its accuracy if it was ready; else a new model."""
+    def start(self, topics: Topics | None = None, resume: bool = True) -> Loop:
+        """A loop that goes on from this arm's last save, if there is one."""
+        model, extras = self._load() if resume else (self.fresh_model(), {})
+        loop = Loop(self._settings, model, _accuracy_in(extras), topics)
+        self._saved = model.samples, loop.study.accuracy is not None
+        # The servos' offsets are soon learned again, so a save that lacks them is no fault.
+        with contextlib.suppress(KeyError, TypeError, ValueError):
+            loop.servos.restore(extras["servos"])
+            loop.setpoint.restore(extras["setpoint"])
+        return loop
+
+    def _load(self) -> tuple[ArmModel, checkpoints.Tree]:
         fresh, loaded = self.fresh_model(), self._folder.load()
         if loaded is None:
-            return fresh, None
+            return fresh, {}
         model, extras = loaded
         pairs = {
             "joints": (extras.get("joints", self._settings.joints), self._settings.joints),
@@ -61,12 +73,10 @@ class Keeper:
                 f"the saved model is for another arm or method ({'; '.join(differences)}). "
                 f"It is kept as {self._folder.set_aside()}; learning starts afresh"
             )
-            return fresh, None
+            return fresh, {}
         state = model.state()
         state["options"].update({name: getattr(fresh.options, name) for name in _NOT_LEARNED})
-        model, accuracy = ArmModel.from_state(state), _accuracy_in(extras)
-        self._saved = model.samples, accuracy is not None
-        return model, accuracy
+        return ArmModel.from_state(state), extras
 
     def save_if_due(self, loop: Loop, steady_time: float) -> None:
         """On gaining or losing readiness, and whenever learning has gone unsaved for too long."""
@@ -79,8 +89,16 @@ class Keeper:
 
     def save(self, loop: Loop) -> "Future[str | None]":
         accuracy = loop.study.accuracy
+        if self._saved[1] and not accuracy:
+            kept = self._folder.set_aside()
+            self._problems.append(f"the last model that was ready is kept as {kept}")
         self._saved, self._unsaved_since = (loop.model.samples, accuracy is not None), math.inf
-        extras = {"joints": list(self._settings.joints), "accuracy": accuracy and list(accuracy)}
+        extras = {
+            "joints": list(self._settings.joints),
+            "accuracy": accuracy and list(accuracy),
+            "servos": loop.servos.state(),
+            "setpoint": loop.setpoint.state(),
+        }
         return self._folder.save(loop.model.state(), extras)
 
     def set_aside(self, loop: Loop) -> Path | None:
