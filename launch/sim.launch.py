@@ -14,6 +14,11 @@ def generate_launch_description():
     default = PathJoinSubstitution([FindPackageShare("arm_learning"), "config", "sim.yaml"])
     method = ParameterValue(LaunchConfiguration("method"), value_type=str)
     seed = ParameterValue(LaunchConfiguration("seed"), value_type=int)
+    remote = ParameterValue(LaunchConfiguration("allow_remote_hosts"), value_type=bool)
+
+    def arm_node(executable, **values):
+        parameters = [config, {"allow_remote_hosts": remote, **values}]
+        return node(executable, parameters=parameters, on_exit=Shutdown())
 
     def node(executable, **options):
         return Node(
@@ -32,8 +37,11 @@ def generate_launch_description():
             DeclareLaunchArgument("plot", default_value="false", description="open rqt_plot"),
             DeclareLaunchArgument("view", default_value="false", description="open the live view"),
             DeclareLaunchArgument("config", default_value=default, description="parameter file"),
-            node("sim_arm_node", parameters=[config, {"seed": seed}], on_exit=Shutdown()),
-            node("learner_node", parameters=[config, {"method": method}], on_exit=Shutdown()),
+            DeclareLaunchArgument(
+                "allow_remote_hosts", default_value="false", description="to reach the nodes"
+            ),
+            arm_node("sim_arm_node", seed=seed),
+            arm_node("learner_node", method=method),
             node("plot_curves", condition=IfCondition(LaunchConfiguration("plot"))),
             node("view_node", condition=IfCondition(LaunchConfiguration("view"))),
         ]

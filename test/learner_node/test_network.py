@@ -1,7 +1,10 @@
 """Several hosts, and several arms. The hosts are namespaces with no route to anywhere else."""
 
+import contextlib
+import functools
 import math
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,12 +20,27 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 import foreign_arm
-from arm_learning import ArmModel
+from arm_learning import ArmModel, InputError
+from arm_learning.ros import network
 from arm_learning.ros.node import LATCHED_QOS
+from servo_bench import emulate
 
 HOSTS = ("arm", "camera", "learner")
 LOSS = """table inet loss { chain in {
     type filter hook input priority 0; iifname "wire" numgen random mod 100 < 5 drop; }; }"""
+UDP_ONLY = "FASTDDS_BUILTIN_TRANSPORTS=UDPv4"  # shared memory would carry messages past the network
+ARM = """
+/**:
+  ros__parameters:
+    joints: [shoulder, elbow]
+    lower_limits: [-0.8, -1.0]
+    upper_limits: [0.8, 1.0]
+    {extra}
+/**/servo_arm:
+  ros__parameters: {{bus: feetech, port: {port}, servo_ids: [1, 2]}}
+/**/learner:
+  ros__parameters: {{autostart: false}}
+"""
 
 
 def name(host):
@@ -57,18 +75,95 @@ def hosts():
             subprocess.run(["ip", "netns", "delete", name(host)], capture_output=True)
 
 
-def test_three_hosts_with_wrong_clocks_loss_and_a_cut_link(hosts, ros, tmp_path):
-    def start(host, *arguments):
-        # Shared memory would carry messages past the network.
-        network = ["ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET", "FASTDDS_BUILTIN_TRANSPORTS=UDPv4"]
-        inside = ["ip", "netns", "exec", name(host), "env", "-u", "ROS_LOCALHOST_ONLY", *network]
-        return ros.start_command(*inside, sys.executable, *arguments)
+def start_on(ros, host, *arguments, environment=(UDP_ONLY,)):
+    """Python, in the environment of a sourced Jazzy."""
+    variables = ["-u", "ROS_LOCALHOST_ONLY", "ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET", *environment]
+    inside = ["ip", "netns", "exec", name(host), "env", *variables]
+    return ros.start_command(*inside, sys.executable, *arguments)
 
+
+def node_arguments(node, *ros_args):
+    """As `ros2 run` and the launch files start one."""
+    code = f"import sys; from arm_learning.ros.{node}_node import main; sys.exit(main())"
+    return "-c", code, "--ros-args", *ros_args
+
+
+@pytest.mark.parametrize("started_by", ["run", "executables"])
+def test_only_an_arm_that_asks_is_reachable_from_other_hosts(hosts, ros, tmp_path, started_by):
+    pytest.importorskip("dynamixel_sdk")
+
+    def start_arm(namespace, extra=""):
+        bus = emulate("feetech", tmp_path / f"{namespace}-port")
+        stack.callback(bus.unplug)
+        config = tmp_path / f"{namespace}.yaml"
+        config.write_text(ARM.format(port=bus.path, extra=extra))
+        if started_by == "run":
+            commands = [("-m", "arm_learning", "run", "--config", config, "--namespace", namespace)]
+        else:
+            ros_args = "-r", f"__ns:=/{namespace}", "--params-file", config
+            commands = [node_arguments(node, *ros_args) for node in ("learner", "servo_arm")]
+        for command in commands:
+            stack.callback(start_on(ros, "arm", *command, environment=()).stop)
+        return [f"/{namespace}/learner/enable:SetBool", f"/{namespace}/servo_arm/reset:Trigger"]
+
+    def call(host, services, *environment):
+        caller = Path(foreign_arm.__file__).with_name("remote_caller.py")
+        return start_on(ros, host, caller, *services, environment=environment)
+
+    with contextlib.ExitStack() as stack:
+        closed = start_arm("closed")
+        terminal = call("arm", closed)
+        ros.wait_for(lambda: terminal.log.count("answered") == 2, "a tool on the same host", 60)
+        opened = start_arm("opened", "allow_remote_hosts: true")
+        others = [
+            call("camera", closed + opened, UDP_ONLY),
+            call("learner", closed + opened, UDP_ONLY, "ROS_STATIC_PEERS=192.0.2.1"),
+        ]
+
+        def reached(namespace):
+            return [each.log.count(f"/{namespace}/") for each in others]
+
+        ros.wait_for(lambda: reached("opened") == [2, 2] or any(reached("closed")), "calls", 90)
+        assert reached("closed") == [0, 0]
+        sockets = ["ip", "netns", "exec", name("arm"), "ss", "--udp", "--all", "--numeric", "-Hp"]
+        listed = subprocess.check_output(sockets, text=True).splitlines()
+        exposed = {re.search(r"pid=(\d+)", row)[1] for row in listed if "127.0.0.1:" not in row}
+        lines = [Path(f"/proc/{pid}/cmdline").read_text() for pid in exposed]
+        assert lines and not any("closed.yaml" in line for line in lines)
+
+
+def test_nodes_that_disagree_about_remote_hosts_are_refused(ros, tmp_path):
+    config = tmp_path / "arm.yaml"
+    asking = "/**/learner:\n  ros__parameters:\n    allow_remote_hosts: true\n"
+    config.write_text(asking + "/**/sim_arm:\n  ros__parameters:\n    seed: 1\n")
+    together = ros.start_python("-m", "arm_learning", "run", "--config", config)
+    for process in together, ros.start("sim_arm_node", config=config):
+        assert process.popen.wait(60) == 2 and "set it once" in process.log
+
+
+def test_a_profile_that_the_middleware_ignores_is_refused(hosts, ros, tmp_path):
+    (tmp_path / "fastdds_loopback.xml").write_text("<profiles><unknown/></profiles>")
+    damage = (
+        f"from arm_learning.ros import network; network.config_path = lambda n: '{tmp_path}/'+n"
+    )
+    _, code, *rest = node_arguments("sim_arm")
+    node = start_on(ros, "arm", "-c", f"{damage}; {code}", *rest)
+    assert node.popen.wait(60) == 2 and "has ignored" in node.log
+
+
+def test_a_middleware_that_cannot_be_confined_is_refused():
+    with pytest.raises(InputError, match="rmw_zenoh_cpp cannot be kept to this machine"):
+        network.environment_for("rmw_zenoh_cpp")
+
+
+def test_three_hosts_with_wrong_clocks_loss_and_a_cut_link(hosts, ros, tmp_path):
+    start = functools.partial(start_on, ros)
     roles, light = Path(foreign_arm.__file__).with_name("remote_hosts.py"), f"{tmp_path}/light"
     start("arm", roles, "arm", light, 45.0)
     start("camera", roles, "camera", light, 43.9)
     config = tmp_path / "learner.yaml"
     settings = {**foreign_arm.LIMITS, "max_speed": 2.0, "autostart": True, "state_dir": tmp_path}
+    settings["allow_remote_hosts"] = True
     lines = [f"    {key}: {value}" for key, value in settings.items()]
     config.write_text("\n".join(["/**/learner:", "  ros__parameters:", *lines]))
     learner = start("learner", "-m", "arm_learning", "run", "--config", config)

@@ -11,6 +11,7 @@ from arm_learning.control.limits import ArmLimits
 from arm_learning.devices.servo_settings import ServoSettings
 from arm_learning.errors import InputError
 from arm_learning.ros.learner_settings import LearnerSettings
+from arm_learning.ros.parameters import own_settings
 from arm_learning.settings import S
 
 Sections = Mapping[str, Mapping[str, Any]]
@@ -20,11 +21,8 @@ def settings_of(sections: Sections, node: str, kind: type[S]) -> S | None:
     """A node's settings, or None if the config has no section for it."""
     if node not in sections:
         return None
-    # As in the nodes, the arm's limits may be given to all, and so may ROS's own parameters.
-    ours = {spec.name for spec in kind.specs()}
-    not_ours = ({spec.name for spec in ArmLimits.specs()} | {"use_sim_time"}) - ours
     try:
-        return kind.from_mapping({k: v for k, v in sections[node].items() if k not in not_ours})
+        return own_settings(kind, sections[node])
     except InputError as error:
         raise InputError(f"{node}: {error}") from error
 

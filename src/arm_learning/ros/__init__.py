@@ -1,10 +1,12 @@
 """Thin ROS 2 nodes. Only this package imports rclpy."""
 
+import contextlib
 import importlib.util
 import os
 
 from arm_learning.cli import use_one_blas_thread
 from arm_learning.errors import InputError
+from arm_learning.ros.network import confine
 
 use_one_blas_thread()
 
@@ -17,9 +19,8 @@ def require_rclpy() -> None:
 
 
 def stay_on_this_machine() -> None:
-    """Keep ROS and Gazebo traffic on loopback. Call it before ROS starts."""
+    """Keep a simulation's ROS and Gazebo traffic on loopback. Call it before ROS starts."""
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", GZ_IP="127.0.0.1")
-    for way_out in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "GZ_RELAY"):
-        os.environ.pop(way_out, None)
-    if os.environ.get("ROS_DISTRO") == "humble":  # later releases warn about this older name
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    os.environ.pop("GZ_RELAY", None)
+    with contextlib.suppress(InputError):  # with no motor at stake, any middleware may run
+        confine()

@@ -109,7 +109,9 @@ def _bridge_command(namespace: str) -> list[str]:
     program = [ros_gz_bridge] if ros_gz_bridge else [sys.executable, "-c", _OWN_BRIDGE]
     topics = json.dumps(str(config_path("gazebo_bridge.yaml")), ensure_ascii=False)
     inside = "/" + namespace.strip("/")
-    return [*program, "--ros-args", "-r", f"__ns:={inside}", "-p", f"config_file:={topics}"]
+    # It is then as reachable as this process is, whose environment it inherits.
+    parameters = ["-p", f"config_file:={topics}", "-p", "allow_remote_hosts:=true"]
+    return [*program, "--ros-args", "-r", f"__ns:={inside}", *parameters]
 
 
 if __name__ == "__main__":  # scripts/gazebo.sh asks whether this environment will do

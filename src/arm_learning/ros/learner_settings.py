@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from arm_learning.control.loop_settings import LoopSettings
 from arm_learning.models.options import METHODS
 from arm_learning.ros.io_settings import CommandSettings, HandInputSettings
+from arm_learning.ros.network import NetworkSettings
 from arm_learning.settings import setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class LearnerSettings(LoopSettings, CommandSettings, HandInputSettings):
+class LearnerSettings(LoopSettings, CommandSettings, HandInputSettings, NetworkSettings):
     compare: tuple[str, ...] = setting(
         (), help="other methods to run on the same samples, with curves", choices=METHODS
     )

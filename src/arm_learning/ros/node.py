@@ -12,7 +12,8 @@ from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.timer import Timer
 
-from arm_learning.control.limits import ArmLimits
+from arm_learning.ros.network import REACHABLE_FROM, THE_NETWORK, THIS_MACHINE
+from arm_learning.ros.parameters import network_settings, own_settings
 from arm_learning.settings import Settings
 
 S = TypeVar("S", bound=Settings)
@@ -23,8 +24,6 @@ OUTPUT_QOS = QoSProfile(depth=10)
 LATCHED_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-
-_ROS_PARAMETERS = {"use_sim_time", "start_type_description_service", "qos_overrides"}
 
 
 def seconds_of(stamp: Time) -> float:
@@ -48,18 +47,13 @@ class ConfiguredNode(Node, Generic[S]):
 
     def __init__(self, name: str, settings: type[S], **node_options: Any) -> None:
         super().__init__(name, **node_options)
-        # The arm's limits may be given to all nodes at once, in a config's `/**` section.
-        not_ours = {spec.name for spec in ArmLimits.specs()} | _ROS_PARAMETERS
-        not_ours -= {spec.name for spec in settings.specs()}
-        self.settings = settings.from_mapping(
-            {
-                key: parameter.value
-                for key, parameter in self._parameter_overrides.items()
-                if key.split(".")[0] not in not_ours and parameter.value is not None
-            }
-        )
-        for spec in settings.specs():
-            value = getattr(self.settings, spec.name)
+        given = {k: p.value for k, p in self._parameter_overrides.items() if p.value is not None}
+        self.settings, self.network = own_settings(settings, given), network_settings(given)
+        #: Set by whoever has kept this process to this machine.
+        self.confined = False
+        specs = {s.name: (g, s) for g in (self.network, self.settings) for s in g.specs()}
+        for group, spec in specs.values():
+            value = getattr(group, spec.name)
             about = ParameterDescriptor(
                 description=f"{spec.help} ({spec.unit})" if spec.unit else spec.help,
                 read_only=spec.name not in self.changeable,
@@ -83,6 +77,7 @@ class ConfiguredNode(Node, Generic[S]):
 
     def report(self, level: bytes, message: str, values: Mapping[str, object]) -> None:
         """Publish this node's status on /diagnostics, under its full name."""
+        values = {**values, REACHABLE_FROM: THIS_MACHINE if self.confined else THE_NETWORK}
         status = DiagnosticStatus(
             level=level,
             name=self.get_fully_qualified_name(),

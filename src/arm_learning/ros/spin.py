@@ -4,7 +4,7 @@ import contextlib
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import rclpy
@@ -12,6 +12,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from arm_learning.errors import InputError
+from arm_learning.ros import network
 from arm_learning.ros.node import ConfiguredNode, steady_timer
 
 # ROS's launch tool escalates to SIGTERM after 5 s.
@@ -87,12 +88,33 @@ def spinning(ros_args: Sequence[str] | None = None) -> Iterator[Spinner]:
                 signal.signal(number, handler)
 
 
+def serve(
+    makers: Iterable[Callable[[], ConfiguredNode[Any]]],
+    allow_remote_hosts: bool,
+    ros_args: Sequence[str] | None = None,
+) -> None:
+    """Run an arm's nodes until a signal, on this machine alone unless each of them asks."""
+    if not allow_remote_hosts:
+        network.confine()
+    with spinning(ros_args) as spinner:
+        for make_node in makers:
+            spinner.add(node := make_node())
+            if node.network.allow_remote_hosts != allow_remote_hosts:
+                raise InputError(
+                    f"allow_remote_hosts is not the same for {node.get_name()} as elsewhere in "
+                    f"its parameters; {network.SET_IT_ONCE}"
+                )
+            node.confined = not allow_remote_hosts
+        if not allow_remote_hosts:
+            network.check_confined(node.context.get_domain_id())
+            node.get_logger().info(network.advice())
+        spinner.spin_until(lambda: False)
+
+
 def run_node(make_node: Callable[[], ConfiguredNode[Any]]) -> int:
     """The `main` of a node's executable."""
     try:
-        with spinning() as spinner:
-            spinner.add(make_node())
-            spinner.spin_until(lambda: False)
+        serve([make_node], network.asks_for_remote_hosts(sys.argv))
     except InputError as error:
         print(f"arm_learning: {error}", file=sys.stderr)
         return 2

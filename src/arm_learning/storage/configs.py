@@ -1,8 +1,9 @@
 """Reads ROS parameter files, for running their nodes without ROS's launch tool."""
 
+import contextlib
 import difflib
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import yaml
@@ -11,6 +12,7 @@ from arm_learning.errors import InputError
 
 MAX_CONFIG_BYTES = 64 * 1024
 _EVERY_NODE = "/**"
+_UNREADABLE = (yaml.YAMLError, ValueError, OverflowError, RecursionError)
 
 
 class _Loader(yaml.BaseLoader):
@@ -51,7 +53,7 @@ def read_config(path: str | os.PathLike[str], nodes: Collection[str]) -> dict[st
     try:
         document = yaml.load(content, _Loader)
         sections = {str(name): _parameters(name, body) for name, body in _mapping(document).items()}
-    except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
+    except _UNREADABLE as error:
         raise InputError(f"{path} is not a ROS parameter file: {error}") from error
     shared = sections.pop(_EVERY_NODE, {})
     found: dict[str, dict[str, Any]] = {}
@@ -63,6 +65,25 @@ def read_config(path: str | os.PathLike[str], nodes: Collection[str]) -> dict[st
             raise InputError(f"{path} has a section {section!r}; expected {expected}")
         found[name] = {**shared, **found.get(name, {}), **parameters}
     return found or {"learner": shared}
+
+
+def given_parameter(arguments: Sequence[str], name: str, default: Any) -> Any:
+    """The last value that a ROS command line or its parameter files give `name`, for any node."""
+    values = [default]
+    for flag, argument in zip(arguments, arguments[1:], strict=False):
+        with contextlib.suppress(OSError, *_UNREADABLE):  # ROS reads them next, and names the fault
+            key, _, text = argument.partition(":=")
+            if flag in ("-p", "--param") and key.rpartition(":")[2] == name:
+                values.append(yaml.load(text, _Loader))
+            elif flag == "--params-file":
+                with open(argument, "rb") as file:
+                    values += _values_of(name, yaml.load(file, _Loader))
+    return values[-1]
+
+
+def _values_of(name: str, tree: Any) -> Iterator[Any]:
+    for key, value in tree.items() if isinstance(tree, dict) else ():
+        yield from [value] if key == name else _values_of(name, value)
 
 
 def _mapping(value: Any) -> dict[Any, Any]:
