@@ -1,10 +1,13 @@
 import math
+from importlib.util import find_spec
 
 import pytest
 
 pytest.importorskip("rclpy")
 
+from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64, Float64MultiArray
 
 from arm_learning.errors import InputError
 from arm_learning.ros.command_outputs import make_command_output
@@ -17,7 +20,7 @@ KINDS = ["forward_position", "joint_trajectory"]
 
 
 def output_to(ros, kind, pose=SIX, interface="position"):
-    controller = FakeController(ros.node, pose, interface)
+    controller = FakeController(ros.node, pose, interface, kind)
     settings = CommandSettings(**ARM, command_output=kind, controller="/probe")
     output = make_command_output(ros.node, settings, settings.joints)
     return output, controller
@@ -49,12 +52,64 @@ def test_commands_follow_the_controllers_order_and_other_joints_hold_still(ros, 
     output.send(0, [0.12, 0.23], [0.0, 0.0])
     output.restart()
     output.send(0, [0.12, 0.23], [0.0, 0.0])
-    ros.wait_for(lambda: len(controller.commands) == 3, "three commands")
+    output.see(["j3"], [0.9])  # but somebody else's move must
+    output.restart()
+    output.send(0, [0.12, 0.23], [0.0, 0.0])
+    ros.wait_for(lambda: len(controller.commands) == 4, "four commands")
     assert controller.commands == [
         SIX | {"j1": 0.11, "j2": 0.22},
         SIX | {"j1": 0.12, "j2": 0.23},
-        SIX | {"j1": 0.12, "j2": 0.23, "j3": 0.25},
+        SIX | {"j1": 0.12, "j2": 0.23},
+        SIX | {"j1": 0.12, "j2": 0.23, "j3": 0.9},
     ]
+
+
+def test_a_stream_that_paused_is_not_taken_up_again(ros):
+    output, controller = ready_output(ros, "forward_position")
+    for now, angle in (0.0, 0.1), (3.0, 0.2), (3.01, 0.3):
+        output.send(now, [angle, 0.0], [0.0, 0.0])
+    assert "paused for 3.0 s" in output.problem()
+    output.restart()
+    output.send(4.0, [0.4, 0.0], [0.0, 0.0])
+    ros.wait_for(lambda: len(controller.commands) > 1, "the next stream")
+    assert [command["j1"] for command in controller.commands] == [0.1, 0.4]
+
+
+def test_a_switch_that_was_not_announced_is_found_from_the_managers_reports(ros):
+    output, controller = ready_output(ros, "forward_position")
+    ros.node.create_subscription(Float64MultiArray, "scaled_controller/commands", print, 1)
+    controller.active = False
+    ros.wait_for(output.problem, "the report")
+    assert "/probe is inactive" in output.problem() and "scaled_controller" in output.problem()
+
+
+def test_an_inactive_namesake_under_another_manager_does_not_stop_the_arm(ros):
+    output, controller = ready_output(ros, "forward_position")
+    reports = ros.record(DiagnosticArray, "/diagnostics")
+    ros.node.create_timer(0.2, lambda: controller.report("inactive"))
+    ros.wait_for(lambda: output.problem() or len(reports) > 30, "both managers' reports")
+    assert output.problem() is None
+
+
+def test_a_controller_whose_manager_is_silent_is_still_driven(ros):
+    output, controller = output_to(ros, "forward_position", {"j1": 0.0, "j2": 0.0})
+    controller.reporting.cancel()
+    ros.wait_for(lambda: "not yet known to be active" in output.problem(), "the joints")
+    ros.wait_for(lambda: output.problem() is None, "the wait for a report to end")
+
+
+@pytest.mark.skipif(bool(find_spec("control_msgs")), reason="needs control_msgs to be missing")
+@pytest.mark.parametrize("source", ["hardware", "topic"])
+def test_a_speed_scaling_that_cannot_be_read_stops_the_arm(ros, source):
+    output, _ = ready_output(ros, "joint_trajectory")
+    ros.node.declare_parameter("speed_scaling.initial_scaling_factor", 0.4)
+    ros.wait_for(lambda: output.problem() or output.speed_scale == 0.4, "the initial factor")
+    if source == "hardware":
+        ros.node.declare_parameter("speed_scaling.state_interface", "speed_scaling/factor")
+    else:
+        ros.node.create_publisher(Float64, "~/speed_scaling_input", 1)
+    ros.wait_for(output.problem, "the refusal")
+    assert "install control_msgs" in output.problem()
 
 
 def test_trajectories_are_never_rejected_and_end_at_rest_within_limits(ros):

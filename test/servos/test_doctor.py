@@ -135,7 +135,7 @@ def test_faults_of_topics_qos_and_clocks_are_named(ros, tmp_path):
     from fake_controller import FakeController
     from live_arm import edited_config
 
-    controller = FakeController(ros.node, {"shoulder": 0.0, "wrist": 0.0})
+    controller = FakeController(ros.node, {"shoulder": 0.0, "wrist": 0.0}, kind="forward_position")
     hands = ros.node.create_publisher(PointStamped, "hand_position", INPUT_QOS)
     ros.node.create_subscription(PointStamped, "hand_position", lambda _: None, 10)
     for _ in range(2):
@@ -214,12 +214,13 @@ def test_any_text_stays_text_in_a_written_config(tmp_path_factory, port):
     assert path.read_text("utf-8").endswith("# mine\n")
 
 
-def test_limits_are_recorded_from_joint_states_and_images_are_checked(ros, tmp_path):
+@pytest.mark.parametrize("kind", ["joint_trajectory", "forward_position"])
+def test_limits_are_recorded_from_joint_states_and_images_are_checked(ros, tmp_path, kind):
     pytest.importorskip("cv2")
     from fake_controller import FakeController
     from live_arm import Table, edited_config
 
-    controller = FakeController(ros.node, {"pan": 0.0, "lift": 0.0})
+    controller = FakeController(ros.node, {"pan": 0.0, "lift": 0.0}, kind=kind)
     Table(ros, lambda: np.array([100.0, 50.0]), images=True)
 
     def sweep():
@@ -241,5 +242,58 @@ def test_limits_are_recorded_from_joint_states_and_images_are_checked(ros, tmp_p
     assert "image_raw comes at" in report["ok"] and "seen in" in report["ok"]
     learner = read_config(out, NODES)["learner"]
     assert (learner["joints"], learner["controller"]) == (["pan", "lift"], "/probe")
+    assert learner["command_output"] == kind
     assert learner["lower_limits"] == pytest.approx([3.05, -0.45], abs=0.011)
     assert learner["upper_limits"] == pytest.approx([4.95, 0.45], abs=0.011)
+
+
+def start_controller(ros, **options):
+    pytest.importorskip("cv2")
+    from fake_controller import FakeController
+    from live_arm import Table
+
+    controller = FakeController(ros.node, {"shoulder": 0.0, "elbow": 0.0}, **options)
+    ros.node.create_timer(0.01, controller.publish_state)
+    Table(ros, lambda: np.array([100.0, 50.0]))
+
+
+def controller_config(folder):
+    pytest.importorskip("cv2")
+    from live_arm import edited_config
+
+    return edited_config("ros2_control", folder, learner={"controller": "/probe"})
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"active": False}, "/probe is inactive"),
+        ({"kind": "forward_position"}, "needs `command_output: forward_position`"),
+    ],
+)
+def test_a_controller_that_would_not_obey_is_a_fault(ros, tmp_path, options, cause):
+    start_controller(ros, **options)
+    process = doctor("--config", controller_config(tmp_path), "--seconds", 1)
+    assert cause in findings(process, ros)["FAULT"]
+
+
+def test_what_is_discovered_late_is_no_fault(ros, tmp_path):
+    process = doctor("--config", controller_config(tmp_path), "--seconds", 0.1)
+    ros.wait_for(lambda: ros.node.count_subscribers("joint_states") or process.poll(), "the doctor")
+    ros.spin(0.5)
+    start_controller(ros)
+    report = findings(process, ros)
+    assert not report["FAULT"] and "/joint_states comes at" in report["ok"] + report["note"]
+    assert "other computers may command the controller" in report["note"]
+
+
+def test_the_network_is_judged_by_the_running_nodes_and_not_by_the_doctors_shell(ros):
+    """That shell says LOCALHOST here, which Humble and Zenoh ignore, and so may the nodes'."""
+    for namespace, remote in ("/closed", False), ("/open", True):
+        flags = ["--ros-args", "-p", "allow_remote_hosts:=true"] if remote else []
+        arm = ros.start_python("-m", "arm_learning", "run", "--namespace", namespace, *flags)
+        ros.wait_for(lambda arm=arm: "exploring" in arm.log, "the arm")
+        report = findings(doctor("--namespace", namespace), ros)
+        assert ("this machine alone" in report["ok"]) != remote
+        assert ("other computers may reach /open/learner" in report["note"]) == remote
+        arm.stop()

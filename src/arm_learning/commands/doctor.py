@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import dataclasses
 import importlib.util
 import json
 import os
@@ -18,6 +19,7 @@ from arm_learning.devices.servo_settings import FACTORY_BAUD_RATES, ServoSetting
 from arm_learning.devices.tracker_settings import TrackerSettings
 from arm_learning.errors import InputError
 from arm_learning.ros.learner_settings import LearnerSettings
+from arm_learning.ros.parameters import allows_remote_hosts
 from arm_learning.storage.atomic import replacing
 from arm_learning.storage.configs import read_config
 from arm_learning.storage.share import config_path
@@ -49,6 +51,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--camera", help="webcam, such as /dev/video2")
     parser.add_argument("--colour", help="the marker's colour, as a name or '#rrggbb'")
     parser.add_argument("--namespace", default="", help="ROS namespace of the arm")
+    parser.add_argument(
+        "--allow-remote-hosts", action="store_true", help="the arm spans several computers"
+    )
     parser.add_argument("--seconds", type=float, default=3.0, help="time to listen (default 3)")
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
 
@@ -97,10 +102,16 @@ class _Visit:
         with contextlib.ExitStack() as stack:
             graph = None
             if importlib.util.find_spec("rclpy"):
-                from arm_learning.ros.doctor_graph import listening
+                from arm_learning.ros.doctor_graph import Graph, listening
 
                 args = self._args
-                graph = stack.enter_context(listening(args.namespace, learner, args.seconds))
+                remote = not self._sections or allows_remote_hosts(self._sections)
+                listener = stack.enter_context(listening(args.namespace, args.seconds, remote))
+                if learner and learner.controller and (args.arm or args.controller):
+                    kind = listener.command_output_of(learner.controller) or learner.command_output
+                    self._change("learner", command_output=kind)
+                    learner = dataclasses.replace(learner, command_output=kind)
+                graph = Graph(listener, learner)
                 sim_time = self._sections.get("learner", {}).get("use_sim_time", False)
                 yield from graph.check(self._sections, sim_time)
             else:
@@ -144,6 +155,8 @@ class _Visit:
                 raise InputError(f"--{flag.replace('_', '-')} needs an arm with a {node} section")
             if name:
                 self._change(node, **{name: value})
+        for node in self._sections if args.allow_remote_hosts else ():
+            self._change(node, allow_remote_hosts=True)
         joints = [name.strip() for name in args.joints.split(",")] if args.joints else []
         if args.arm and not joints and len(args.ids) not in (0, 2):
             joints = [f"joint{number}" for number in range(1, len(args.ids) + 1)]

@@ -1,6 +1,5 @@
 """Sends the command stream to our own topic, or to a ros2_control controller."""
 
-import math
 from array import array
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +10,9 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from arm_learning.ros.controller_query import ControllerQuery
+from arm_learning.control.stamps import STALE_SECONDS
+from arm_learning.ros.controller import Controller
+from arm_learning.ros.held_joints import HeldJoints
 from arm_learning.ros.io_settings import CommandSettings
 from arm_learning.ros.node import OUTPUT_QOS
 
@@ -24,6 +25,10 @@ class CommandOutput:
     def __init__(self, node: Node, message_type: type, topic: str) -> None:
         self._publisher: Any = node.create_publisher(message_type, topic, OUTPUT_QOS)
         self.topic: str = node.resolve_topic_name(topic)
+        #: The share of its speed that the arm may use, as of the last call of `problem`.
+        self.speed_scale = 1.0
+        #: Why the rest of this stream is not sent. Even its braking would pull the arm back.
+        self.cut: str | None = None
 
     def see(self, names: Sequence[str], positions: Sequence[float]) -> None:
         """Take note of a joint state, so that joints which are not ours can be held still."""
@@ -71,39 +76,58 @@ class _ControllerOutput(CommandOutput):
         self, node: Node, message_type: type, settings: CommandSettings, joints: Sequence[str]
     ) -> None:
         super().__init__(node, message_type, settings.command_topic)
-        self._query = ControllerQuery(node, settings)
+        self._controller = Controller(node, settings, self._on_switch)
         self._joints = tuple(joints)
-        self._measured: dict[str, float] = {}
-        self._held: dict[str, float] = {}
+        self._held = HeldJoints()
+        self._order: Sequence[str] = ()  # of the controller's joints, during this stream
+        self._sent_at = 0.0
 
     def see(self, names: Sequence[str], positions: Sequence[float]) -> None:
-        if len(names) == len(positions):
-            self._measured.update(zip(names, positions, strict=True))
+        self._held.see(names, positions)
 
     def problem(self) -> str | None:
-        return self._mismatch() or super().problem()
+        self.speed_scale, stopped = self._controller.speed_scale()
+        if unheard := super().problem():
+            unheard = self._controller.wrong_kind() or unheard
+        return self._unfit() or unheard or self.cut or stopped
 
     def restart(self) -> None:
-        self._held = {}
+        self.cut, self._order = None, ()
 
-    def _mismatch(self) -> str | None:
-        if problem := self._query.mismatch(self._joints):
+    def _on_switch(self) -> None:
+        self._held.forget()
+        self.cut = self._controller.problem() or f"{self._controller.name} has been switched"
+
+    def _others(self) -> list[str]:
+        return [joint for joint in self._controller.joints if joint not in self._joints]
+
+    def _unfit(self) -> str | None:
+        if problem := self._controller.problem():
             return problem
-        order = self._query.joints
-        others = [joint for joint in order if joint not in self._joints and joint not in self._held]
-        if unknown := [j for j in others if not math.isfinite(self._measured.get(j, math.nan))]:
+        if unknown := self._held.unknown(self._others()):
             return f"no joint state has the position of {', '.join(unknown)}, which must hold still"
         return None
 
-    def _pose(self, positions: Sequence[float]) -> list[float] | None:
-        """All of the controller's joints in its own order, or None if they are not known."""
-        if self._mismatch():
-            return None
-        ours = dict(zip(self._joints, positions, strict=True))
-        for joint in self._query.joints:
-            if joint not in ours and joint not in self._held:
-                self._held[joint] = self._measured[joint]
-        return [ours[j] if j in ours else self._held[j] for j in self._query.joints]
+    def _admits(self, now: float) -> bool:
+        """Whether the arm is still where this stream left it, with nobody else in between."""
+        self.cut = self.cut or self._unfit()
+        if self._order and not self.cut:
+            if self._order != self._controller.joints:
+                self.cut = f"the joints of {self._controller.name} have changed"
+            elif now - self._sent_at > STALE_SECONDS:  # a switch may be waiting in the queue
+                self.cut = f"the commands paused for {now - self._sent_at:.1f} s"
+        if self.cut:
+            return False
+        if not self._order:
+            self._order = self._controller.joints
+            self._held.take_over(self._others(), self._controller.feedback.reference())
+        self._sent_at = now
+        return True
+
+    def _pose(self, positions: Sequence[float]) -> "array[float]":
+        """All of the controller's joints in its own order."""
+        pose = self._held.commands(self._others()) | dict(zip(self._joints, positions, strict=True))
+        return array("d", [pose[joint] for joint in self._order])
 
 
 class _ForwardOutput(_ControllerOutput):
@@ -112,8 +136,8 @@ class _ForwardOutput(_ControllerOutput):
         self._message = Float64MultiArray()
 
     def send(self, now: float, positions: Sequence[float], velocities: Sequence[float]) -> None:
-        if pose := self._pose(positions):
-            self._message.data = array("d", pose)
+        if self._admits(now):
+            self._message.data = self._pose(positions)
             self._publisher.publish(self._message)
 
 
@@ -131,25 +155,23 @@ class _TrajectoryOutput(_ControllerOutput):
         self._acceleration = settings.acceleration
 
     def send(self, now: float, positions: Sequence[float], velocities: Sequence[float]) -> None:
+        if not self._admits(now):
+            return
         seconds = max(max(map(abs, velocities)) / self._acceleration, _SHORTEST_TRAJECTORY_SECONDS)
         rest = [
             min(max(x + speed * seconds / 2, min(low, x)), max(high, x))
             for x, speed, (low, high) in zip(positions, velocities, self._limits, strict=True)
         ]
         start, end = self._pose(positions), self._pose(rest)
-        if not start or not end:
-            return
         # With these speeds the controller's cubic is a constant deceleration: it cannot overshoot.
         speeds = [2 * (b - a) / seconds for a, b in zip(start, end, strict=True)]
         whole, nanoseconds = divmod(round(seconds * 1e9), 10**9)
         points = [
-            JointTrajectoryPoint(positions=array("d", start), velocities=array("d", speeds)),
+            JointTrajectoryPoint(positions=start, velocities=array("d", speeds)),
             JointTrajectoryPoint(
-                positions=array("d", end),
+                positions=end,
                 velocities=array("d", [0.0] * len(end)),
                 time_from_start=Duration(sec=whole, nanosec=nanoseconds),
             ),
         ]
-        self._publisher.publish(
-            JointTrajectory(joint_names=list(self._query.joints), points=points)
-        )
+        self._publisher.publish(JointTrajectory(joint_names=list(self._order), points=points))

@@ -12,10 +12,11 @@ from sensor_msgs.msg import JointState
 from arm_learning.checkup.findings import FAULT, NOTE, OK, Finding
 from arm_learning.checkup.streams import check_clocks, check_rate
 from arm_learning.ros import node as ros_node
-from arm_learning.ros.controller_query import ControllerQuery
+from arm_learning.ros.controller import Controller
 from arm_learning.ros.hand_inputs import subscribe_hand
 from arm_learning.ros.io_settings import HandInputSettings
 from arm_learning.ros.learner_settings import LearnerSettings
+from arm_learning.ros.network import REACHABLE_FROM, THIS_MACHINE, advice
 from arm_learning.ros.node import INPUT_QOS, ConfiguredNode, seconds_of
 from arm_learning.settings import Settings
 
@@ -26,7 +27,7 @@ class DoctorProbe(ConfiguredNode[Settings]):
     """With no `learner` settings, it listens on the default topics, for any joints."""
 
     def __init__(self, namespace: str, learner: LearnerSettings | None) -> None:
-        super().__init__(f"doctor_{os.getpid()}", Settings, namespace=namespace)
+        super().__init__(f"doctor_probe_{os.getpid()}", Settings, namespace=namespace)
         self.on_pose: Callable[[Sequence[float]], None] = lambda _: None
         self._joints = learner.joints if learner else ()
         self._positions: dict[str, float] = {}
@@ -38,9 +39,7 @@ class DoctorProbe(ConfiguredNode[Settings]):
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, INPUT_QOS)
         dims = learner.dims if learner else 2
         self._hand = subscribe_hand(self, learner or HandInputSettings(), dims, self._on_hand)
-        self._controller = (
-            ControllerQuery(self, learner) if learner and learner.controller else None
-        )
+        self._controller = Controller(self, learner) if learner and learner.controller else None
         commands = learner.command_topic if learner else "joint_commands"
         self._commands_topic = self.resolve_topic_name(commands)
 
@@ -50,6 +49,17 @@ class DoctorProbe(ConfiguredNode[Settings]):
     @property
     def hears_joints(self) -> bool:
         return bool(self._joint_times) and not self._missing(self._joints)
+
+    def reachable(self) -> dict[str, bool]:
+        """For each node that has reported, whether other computers may reach it."""
+        return {
+            name: (REACHABLE_FROM, THIS_MACHINE) not in [(v.key, v.value) for v in status.values]
+            for name, status in sorted(self._statuses.items())
+        }
+
+    def forget_times(self) -> None:
+        self._joint_times.clear()
+        self._hand_times.clear()
 
     def findings(self, joints_due: bool, hand_due: bool) -> Iterator[Finding]:
         """An input that is not due, because its node has not been started, may be silent."""
@@ -102,7 +112,8 @@ class DoctorProbe(ConfiguredNode[Settings]):
         ]
         if others:
             return f"nothing publishes {topic}; is it one of these? {', '.join(others[:6])}"
-        return f"nothing publishes {topic}; start its node, with the same ROS_DOMAIN_ID"
+        text = f"nothing publishes {topic}; start its node, with the same ROS_DOMAIN_ID"
+        return f"{text} ({advice()})" if self.confined else text
 
     def _check_joints(self) -> Iterator[Finding]:
         held = self._controller.joints if self._controller else ()
@@ -119,12 +130,16 @@ class DoctorProbe(ConfiguredNode[Settings]):
         if (count := self.count_publishers(topic)) > 1:
             fix = "stop all but one, or give each arm its own namespace or ROS_DOMAIN_ID"
             yield Finding(FAULT, "topics", f"{count} nodes publish {topic}; {fix}")
-        if self._controller and (problem := self._controller.mismatch(self._joints)):
-            yield Finding(FAULT, "topics", problem)
-        elif self.count_subscribers(topic):
+        controller = self._controller
+        if controller and (problem := controller.problem()):
+            yield Finding(FAULT, "control", problem)
+        elif controller:
+            yield from _check_controller(controller)
+        if self.count_subscribers(topic):
             yield Finding(OK, "topics", f"{topic} has a subscriber")
-        elif due:
-            fix = "check the learner's command_output and controller"
+        elif due and not (controller and controller.problem()):
+            wrong_kind = controller.wrong_kind() if controller else None
+            fix = wrong_kind or "check the learner's command_output and controller"
             yield Finding(FAULT, "topics", f"nothing subscribes to {topic}; {fix}")
 
     def _check_qos(self) -> Iterator[Finding]:
@@ -142,3 +157,13 @@ class DoctorProbe(ConfiguredNode[Settings]):
             yield Finding(FAULT, "QoS", f"{text} ({why}); relax the subscriber's QoS")
         if verdicts and not clashes:
             yield Finding(OK, "QoS", "every publisher matches its subscribers")
+
+
+def _check_controller(controller: Controller) -> Iterator[Finding]:
+    scale, stopped = controller.speed_scale()
+    if stopped:
+        yield Finding(FAULT, "control", stopped)
+    elif scale < 1:
+        yield Finding(NOTE, "control", f"speed scaling holds the arm to {scale:.0%} of max_speed")
+    for unknown in controller.unknowns():
+        yield Finding(NOTE, "control", unknown)

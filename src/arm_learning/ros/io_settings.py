@@ -8,7 +8,7 @@ from arm_learning.errors import InputError
 from arm_learning.settings import Settings, setting
 
 # The topic of each kind of controller, under its node's name.
-_CONTROLLER_TOPICS = {"forward_position": "commands", "joint_trajectory": "joint_trajectory"}
+CONTROLLER_TOPICS = {"forward_position": "commands", "joint_trajectory": "joint_trajectory"}
 
 _ROS_NAME = re.compile(r"(~?/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 _FIELD_PATH = re.compile(r"([a-z]\w*(\[\d+\])?)(\.[a-z]\w*(\[\d+\])?)*", re.ASCII)
@@ -24,7 +24,7 @@ class CommandSettings(ArmLimits):
     command_output: str = setting(
         "joint_commands",
         help="what takes the commands: our own topic, or a kind of ros2_control controller",
-        choices=("joint_commands", *_CONTROLLER_TOPICS),
+        choices=("joint_commands", *CONTROLLER_TOPICS),
     )
     controller: str = setting(
         "", help="node name of the ros2_control controller, such as /arm_controller"
@@ -49,7 +49,7 @@ class CommandSettings(ArmLimits):
     @property
     def command_topic(self) -> str:
         if self.controller:
-            return f"{self.controller}/{_CONTROLLER_TOPICS[self.command_output]}"
+            return f"{self.controller}/{CONTROLLER_TOPICS[self.command_output]}"
         return "joint_commands"
 
 

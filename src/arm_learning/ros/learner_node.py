@@ -110,8 +110,9 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
         self.loop.on_path(self.now(), [[at.x, at.y, at.z] for at in places])
 
     def _enable(self, request: SetBool.Request, reply: SetBool.Response) -> SetBool.Response:
-        self.loop.enable(self.now(), request.data)
-        reply.success, reply.message = True, "enabled" if request.data else "disabled"
+        refusal = self.loop.enable(self.now(), request.data)
+        reply.success = not refusal
+        reply.message = refusal or ("enabled" if request.data else "disabled")
         return reply
 
     def _explore(self, _: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
@@ -142,6 +143,9 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
 
     def _tick(self) -> None:
         loop, now = self.loop, self.now()
+        if self._commands.cut:
+            loop.obstacle = self._commands.cut
+            loop.setpoint.forget_pose()  # it was not our last command that left the arm there
         if loop.stream is None:
             self._commands.restart()
         command = loop.tick(now)
@@ -177,6 +181,7 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
     def _housekeep(self) -> None:
         loop, now = self.loop, self.now()
         loop.obstacle = self._other_commander.problem() or self._commands.problem()
+        loop.speed_scale = self._commands.speed_scale
         self._keeper.save_if_due(loop, time.monotonic())
         for problem in self._keeper.take_problems():
             self._status.notice(Notice(now, problem, warning=True))
