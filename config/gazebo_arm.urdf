@@ -6,6 +6,7 @@
   <joint name="mount" type="fixed">
     <parent link="world"/>
     <child link="base"/>
+    <origin xyz="0 0 0"/>
   </joint>
   <link name="base">
     <inertial>

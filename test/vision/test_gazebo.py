@@ -23,6 +23,7 @@ from arm_learning.ros.node import LATCHED_QOS, seconds_of  # noqa: E402
 from arm_learning.sim import gazebo  # noqa: E402
 from arm_learning.sim.child_process import ChildProcess  # noqa: E402
 from arm_learning.sim.gazebo_camera import GazeboCamera  # noqa: E402
+from arm_learning.sim.gazebo_models import write_model  # noqa: E402
 from arm_learning.storage.share import config_path  # noqa: E402
 
 pytestmark = [
@@ -63,6 +64,24 @@ def test_the_demo_learns_in_30_seconds_and_reaches_blind_within_2_pixels(ros, tm
     assert (tmp_path / "run" / "report.png").is_file()
 
 
+def test_the_vertical_arm_droops_and_still_learns_and_reaches_within_3_pixels(ros, tmp_path):
+    flags = "--model", "vertical", "--json", "--seed", 5, "--reaches", 3
+    demo = start_demo(ros, tmp_path / "run", *flags)
+    namespace = f"/gazebo_demo_{demo.popen.pid}"
+    joints = ros.record(JointState, f"{namespace}/joint_states")
+    commands = ros.record(JointState, f"{namespace}/joint_commands")
+    ros.wait_for(lambda: demo.popen.poll() is not None, "the demo", 2 * SLOW)
+    assert demo.popen.returncode == 0, demo.log
+    results = json.loads(next(line for line in demo.log.splitlines() if line.startswith("{")))
+    assert results["ready_seconds"] < 30
+    assert results["blind_reach_rms"] < 3 and results["reach_rms"] < 3
+    times, shoulder = np.transpose([(seconds_of(j.header.stamp), j.position[0]) for j in joints])
+    gaps = [
+        c.position[0] - np.interp(seconds_of(c.header.stamp), times, shoulder) for c in commands
+    ]
+    assert np.mean(gaps) > 0.04
+
+
 def test_ctrl_c_leaves_nothing_and_a_relaunch_notices_gazebo_dying(ros, tmp_path):
     for victim, status in (("the demo", 130), ("Gazebo", 2)):
         demo = start_demo(ros, tmp_path / "run")
@@ -80,10 +99,10 @@ def test_ctrl_c_leaves_nothing_and_a_relaunch_notices_gazebo_dying(ros, tmp_path
 
 
 def test_a_plugin_that_fails_to_load_is_named(ros, tmp_path):
-    world = tmp_path / "world.sdf"
-    world.write_text(config_path("gazebo_world.sdf").read_text().replace("physics-sys", "gone-sys"))
-    command = [*gazebo.server_command()[:-1], str(world)]
-    swap = f"from arm_learning.sim import gazebo; gazebo.server_command = lambda seed: {command}"
+    world = write_model("horizontal", tmp_path)
+    world.write_text(world.read_text().replace("physics-sys", "gone-sys"))
+    command = gazebo.server_command(world)
+    swap = f"from arm_learning.sim import gazebo; gazebo.server_command = lambda *_: {command}"
     demo = start_demo(ros, tmp_path / "run", before=swap)
     assert demo.popen.wait(SLOW) == 2
     assert "cannot run the world" in demo.log and "gz-sim-gone-system" in demo.log
@@ -97,10 +116,11 @@ def test_a_missing_opengl_driver_is_named(ros, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def world(ros):
+def world(ros, tmp_path):
     """The launch file's processes. Gives a function that sends Gazebo a WorldControl."""
     pytest.importorskip("gz", reason="gz_bridge_node needs Gazebo's Python bindings")
-    server = ChildProcess("Gazebo", gazebo.server_command(), gazebo.environment())
+    command = gazebo.server_command(write_model("horizontal", tmp_path))
+    server = ChildProcess("Gazebo", command, gazebo.environment())
     config = config_path("gazebo.yaml")
     executables = ("gz_bridge_node", "gazebo_arm_node", "tracker_node", "learner_node")
 

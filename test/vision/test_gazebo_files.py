@@ -1,5 +1,6 @@
 """What can be checked of the Gazebo setup without Gazebo."""
 
+import itertools
 import os
 import re
 import shutil
@@ -10,15 +11,19 @@ import time
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from arm_learning import InputError
 from arm_learning.sim import gazebo
 from arm_learning.sim.bridge_settings import read_bridged_topics
 from arm_learning.sim.child_process import ChildProcess
+from arm_learning.sim.gazebo_camera import GazeboCamera
+from arm_learning.sim.gazebo_models import MODELS, write_model
 from arm_learning.storage.share import config_path
 
 URDF = ElementTree.parse(config_path("gazebo_arm.urdf"))
@@ -49,6 +54,21 @@ def test_the_learner_keeps_clear_of_the_hard_stops():
         stop = URDF.find(f"joint[@name='{joint}']/limit").attrib
         assert float(stop["lower"]) < low < high < float(stop["upper"])
         assert ARM["max_speed"] < float(stop["velocity"])
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_each_models_camera_sees_the_hand_in_every_pose(tmp_path, model):
+    camera = GazeboCamera(write_model(model, tmp_path))
+    urdf = ElementTree.parse(tmp_path / "gazebo_arm.urdf")
+    ranges = np.linspace(ARM["lower_limits"], ARM["upper_limits"], 9).T
+    for pose in itertools.product(*ranges):
+        angles, hand = dict(zip(ARM["joints"], pose, strict=True)), np.zeros(3)
+        for joint in reversed(urdf.findall("joint")):
+            xyz, rpy = (joint.find("origin").get(key, "0 0 0").split() for key in ("xyz", "rpy"))
+            turn = Rotation.from_euler("z", angles.get(joint.get("name"), 0.0))
+            hand = (Rotation.from_euler("xyz", np.double(rpy)) * turn).apply(hand) + np.double(xyz)
+        x, y = camera.pixel(hand)
+        assert 15 < x < 625 and 15 < y < 465
 
 
 @pytest.mark.parametrize(
@@ -83,7 +103,7 @@ def test_fuzzed_bridge_files(tmp_path, damage):
 def test_a_missing_gazebo_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(InputError, match="Gazebo is missing.*make gazebo"):
-        gazebo.server_command()
+        gazebo.server_command(config_path("gazebo_world.sdf"))
 
 
 def test_the_script_says_what_to_install(tmp_path):

@@ -17,6 +17,7 @@ from typing import Any
 from arm_learning.errors import InputError
 from arm_learning.ros import require_rclpy, stay_on_this_machine
 from arm_learning.ros.learner_settings import LearnerSettings
+from arm_learning.sim.gazebo_models import DEFAULT_MODEL, MODELS
 from arm_learning.storage.configs import read_config
 from arm_learning.storage.share import config_path
 
@@ -25,6 +26,7 @@ _FLAGS = ("method", "compare", "update", "step_size", "inverse_by", "reach_by", 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--arm", choices=("sim", "gazebo"), default="sim", help="the simulator")
+    parser.add_argument("--model", choices=MODELS, help=f"Gazebo's arm (default {DEFAULT_MODEL})")
     parser.add_argument(
         "--out", type=Path, default=Path("runs/demo"), metavar="DIR", help="default %(default)s"
     )
@@ -56,6 +58,8 @@ class _Progress:
 def run(args: argparse.Namespace) -> None:
     if args.reaches < 1:
         raise InputError(f"--reaches is {args.reaches}, but must be at least 1")
+    if args.model and args.arm != "gazebo":
+        raise InputError("--model picks one of Gazebo's arms, so it needs --arm gazebo")
     require_rclpy()
     stay_on_this_machine()
     seed = secrets.randbelow(10**6) if args.seed is None else args.seed
@@ -107,7 +111,8 @@ def _perform(args: argparse.Namespace, seed: int) -> tuple[float, int, list[Any]
         if args.arm == "gazebo":
             from arm_learning.ros.gazebo_stage import gazebo_stage
 
-            stage = stack.enter_context(gazebo_stage(spinner, namespace, seed))
+            model = args.model or DEFAULT_MODEL
+            stage = stack.enter_context(gazebo_stage(spinner, namespace, seed, model))
         else:
             arm = config["sim_arm"] | {"seed": seed}
             stage = stack.enter_context(sim_stage(spinner, namespace, arm))

@@ -5,7 +5,9 @@ import importlib
 import json
 import os
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped
@@ -17,6 +19,7 @@ from arm_learning.ros.spin import Spinner
 from arm_learning.sim import gazebo
 from arm_learning.sim.child_process import ChildProcess
 from arm_learning.sim.gazebo_camera import GazeboCamera
+from arm_learning.sim.gazebo_models import DEFAULT_MODEL, write_model
 from arm_learning.storage.configs import read_config
 from arm_learning.storage.share import config_path
 
@@ -27,10 +30,15 @@ _OWN_BRIDGE = "import sys; from arm_learning.ros.gz_bridge_node import main; sys
 
 class GazeboStage:
     def __init__(
-        self, spinner: Spinner, namespace: str, server: ChildProcess, bridge: ChildProcess
+        self,
+        spinner: Spinner,
+        namespace: str,
+        world: Path,
+        server: ChildProcess,
+        bridge: ChildProcess,
     ) -> None:
         self._server, self._bridge = server, bridge
-        self._camera = GazeboCamera(config_path("gazebo_world.sdf"))
+        self._camera = GazeboCamera(world)
         self._pose: PoseStamped | None = None
         config = read_config(config_path("gazebo.yaml"), NODES)
         self._arm: Any = make_node("gazebo_arm", namespace, config["gazebo_arm"])
@@ -78,12 +86,16 @@ class GazeboStage:
 
 
 @contextlib.contextmanager
-def gazebo_stage(spinner: Spinner, namespace: str, seed: int) -> Iterator[GazeboStage]:
+def gazebo_stage(
+    spinner: Spinner, namespace: str, seed: int, model: str = DEFAULT_MODEL
+) -> Iterator[GazeboStage]:
     """Start the world, with a window if there is a display, and wait for the camera to see it."""
-    server_command, bridge_command = gazebo.server_command(seed), _bridge_command(namespace)
     # A partition of its own keeps this Gazebo apart from any other.
     private = {"GZ_PARTITION": f"arm_learning_{os.getpid()}", "GZ_IP": "127.0.0.1"}
     with contextlib.ExitStack() as stack:
+        world = write_model(model, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        server_command = gazebo.server_command(world, seed)
+        bridge_command = _bridge_command(namespace)
 
         def start(name: str, command: list[str], environment: Mapping[str, str]) -> ChildProcess:
             child = ChildProcess(name, command, {**environment, **private})
@@ -95,7 +107,7 @@ def gazebo_stage(spinner: Spinner, namespace: str, seed: int) -> Iterator[Gazebo
         bridge = start("the bridge to Gazebo", bridge_command, domain)
         if gazebo.has_display():
             start("Gazebo's window", gazebo.window_command(), gazebo.environment())
-        stage = GazeboStage(spinner, namespace, server, bridge)
+        stage = GazeboStage(spinner, namespace, world, server, bridge)
         stage.wait_until_seen(spinner)
         try:
             yield stage

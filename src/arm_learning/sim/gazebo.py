@@ -8,7 +8,6 @@ import subprocess
 from pathlib import Path
 
 from arm_learning.errors import InputError
-from arm_learning.storage.share import config_path
 
 _HARMONIC = 8
 # The Python bindings of Jetty and later, Ionic and Harmonic.
@@ -33,20 +32,18 @@ def has_display() -> bool:
 
 def environment() -> dict[str, str]:
     """What Gazebo and the bridge need on top of this process's environment."""
-    models = [str(config_path("gazebo_arm.urdf").parent), os.environ.get("GZ_SIM_RESOURCE_PATH")]
     return {
-        "GZ_SIM_RESOURCE_PATH": os.pathsep.join(filter(None, models)),
         "GZ_IP": os.environ.get("GZ_IP", "127.0.0.1"),
         # PyPI's rclpy restarts any Python that lacks this, which aborts the one inside Gazebo.
         "_ROS_WHEELS_BOOTSTRAP_COMPLETE": "1",
     }
 
 
-def server_command(seed: int = 0) -> list[str]:
+def server_command(world: Path, seed: int = 0) -> list[str]:
     """The window is a command of its own: run as one, the two outlive a killed parent."""
     headless = [] if has_display() else ["--headless-rendering"]
     seeded = ["--seed", str(seed % 2**31)] if seed else []
-    return [find_gz(), "sim", "-s", "-r", *headless, *seeded, str(config_path("gazebo_world.sdf"))]
+    return [find_gz(), "sim", "-s", "-r", *headless, *seeded, str(world)]
 
 
 def window_command() -> list[str]:
