@@ -3,6 +3,7 @@
 import importlib
 import os
 import statistics
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -58,6 +59,11 @@ def race(
     runs = [{name: timed(work) for name, work in rivals.items()} for _ in range(rounds)]
     seconds = {name: statistics.median(run[name][0] for run in runs) for name in rivals}
     return seconds, {name: runs[-1][name][1] for name in rivals}
+
+
+def use_test_helpers() -> None:
+    """Let the tests' arms and buses be imported."""
+    sys.path.append(str(Path(__file__).resolve().parents[1] / "test"))
 
 
 def optional(module: str) -> ModuleType | None:

@@ -36,6 +36,19 @@ def test_a_blocked_short_reach_winds_nothing_up_and_lets_go(rig, step, lights):
     assert pushes.max() < max(0.065, 1.1 * step) and pushes[-1] < 0.005
 
 
+@pytest.mark.parametrize("step", [0.025, 0.6])
+def test_with_no_encoders_a_blocked_arm_lets_go_too(step):
+    rig = WatchedRig({"wear": 0.0}, encoders=False, autostart=False)
+    read = rig.arm.read
+    rig.arm.read = lambda now: rig.commands[-1] if rig.commands else read(now)
+    rig.get_ready().reach(rig.arm.truth.hand([0.2, 1.2]))
+    rig.change(blocked=True)
+    rig.loop.on_target(rig.now, rig.arm.truth.hand(rig.arm.shafts + [step, 0]))
+    assert rig.run_until("holding", 8) and "hand does not follow" in rig.loop.reason
+    rig.run(2)
+    assert rig.commands[-1] == pytest.approx(rig.arm.shafts, abs=0.03)
+
+
 @pytest.mark.parametrize("lights", [True, False])
 @pytest.mark.parametrize("blocked", [True, False])
 def test_a_small_circle_is_finished_only_if_it_was_drawn(rig, blocked, lights):

@@ -19,16 +19,19 @@ _MOVED = 0.003  # rad: two encoder steps
 _ASKED = 0.01  # rad
 _STILL_NOISES, _STILL_FRAMES, _LONGEST_STILL = 5.0, 3, 0.4
 _SLOWEST_LAG = 0.8  # s
+_WAY_BACK = 4.0  # s of the arm's way, along which it may back off
 _ASTRAY = 0.2  # rad
 _CHECK_EVERY = 0.018  # s
 _HICCUPS = 3.0  # commands may be held up for longer than readings were
 _HICCUP_FADES = 5.0  # s
+HAND_STILL = "the hand does not follow the commands: the arm may be blocked or unplugged"
 
 
 class NotFollowing(InputError):
-    def __init__(self, joint: str, reading: float, asked: float) -> None:
-        super().__init__(
-            f"{joint} does not follow its commands: it is at {reading:.2f} rad, not {asked:.2f}. "
+    @classmethod
+    def joint(cls, name: str, reading: float, asked: float) -> "NotFollowing":
+        return cls(
+            f"{name} does not follow its commands: it is at {reading:.2f} rad, not {asked:.2f}. "
             "It may be blocked, unplugged, reversed or slower than max_speed"
         )
 
@@ -64,15 +67,15 @@ class FollowWatch:
     def slack_pose(self, measured: Vector) -> list[float]:
         """As near to `measured` as the way that the arm was lately asked to come."""
         recent = np.array([[j.pose for j in self._joints], *(pose for _, pose in self._poses)])
-        lag = abs(self.unanswered) + np.ptp(recent, axis=0) + _ASTRAY
-        lost = abs(recent[-1] - measured) > lag  # a reading that jumped shows no way back
+        # A reading that has jumped shows no way back.
+        lost = abs(recent[-1] - measured) > self._stream.arm.max_speed * _SLOWEST_LAG + _ASTRAY
         return np.where(lost, recent[-1], np.clip(measured, recent.min(0), recent.max(0))).tolist()
 
     def commanded(self) -> None:
         now, pose = self._stream.now, self._stream.pose
         self.hiccup = max(self.hiccup, now - self._poses[-1][0])
         self._poses.append((now, pose))
-        while now - self._poses[0][0] > _SLOWEST_LAG + self.hiccup:
+        while now - self._poses[0][0] > _WAY_BACK:
             self._poses.popleft()
 
     def problem(self, now: float, stamp: float, measured: Vector) -> NotFollowing | None:
@@ -87,13 +90,13 @@ class FollowWatch:
         failing = [
             j
             for j, reading in enumerate(measured)
-            if self._stalls(j, now, reading) or self._strays(j, reading)
+            if self._stalls(j, now, reading) or self._strays(j, now, reading)
         ]
         confirmed, self._suspect = self._suspect and failing, bool(failing)
         if not confirmed:
             return None
         joint = failing[0]
-        return NotFollowing(stream.arm.joints[joint], measured[joint], stream.pose[joint])
+        return NotFollowing.joint(stream.arm.joints[joint], measured[joint], stream.pose[joint])
 
     def _stalls(self, index: int, now: float, reading: float) -> bool:
         stream, joint = self._stream, self._joints[index]
@@ -111,9 +114,14 @@ class FollowWatch:
             dead_band += 2 * stream.servos.most_friction[index]
         return moved < _STALL_SHARE * (abs(pushed) - dead_band)
 
-    def _strays(self, joint: int, reading: float) -> bool:
+    def _strays(self, joint: int, now: float, reading: float) -> bool:
         toward = math.copysign(1, self._poses[-1][1][joint] - reading)
-        return all((pose[joint] - reading) * toward > _ASTRAY for _, pose in reversed(self._poses))
+        for time, pose in reversed(self._poses):
+            if (pose[joint] - reading) * toward <= _ASTRAY:
+                return False
+            if now - time > _SLOWEST_LAG + self.hiccup:
+                break
+        return True
 
 
 class SightWatch:
@@ -136,5 +144,5 @@ class SightWatch:
             return None
         seen = math.dist(still[0].hand, sample.hand)
         if math.dist(self._predict(still[0]), self._predict(sample)) > max(clearly, 4 * seen):
-            return "the hand does not follow the commands: the arm may be blocked or unplugged"
+            return HAND_STILL
         return None

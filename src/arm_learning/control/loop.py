@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from arm_learning.control.drive import Drive
 from arm_learning.control.errands import Errand, Errands
 from arm_learning.control.events import Event, Notice
 from arm_learning.control.exploring import Explorer, LostSight
-from arm_learning.control.following import FollowWatch, NotFollowing
+from arm_learning.control.following import NotFollowing
 from arm_learning.control.free_space import FreeSpace
 from arm_learning.control.health import InputHealth, Topics
 from arm_learning.control.loop_settings import LoopSettings
@@ -18,8 +19,6 @@ from arm_learning.control.permission import LONGEST_HOLD, Permission
 from arm_learning.control.readiness import Accuracy
 from arm_learning.control.routes import describe
 from arm_learning.control.sensing import Senses
-from arm_learning.control.servo_model import ServoModel
-from arm_learning.control.setpoint import Setpoint
 from arm_learning.control.stamps import STALE_SECONDS
 from arm_learning.control.stream import Stream, Task
 from arm_learning.control.study import Study
@@ -57,12 +56,10 @@ class Loop:
         self.drops: Counter[str] = Counter()
         self.pairing = Pairing(settings, settings.dims, self.drops)
         self.health = InputHealth(self.pairing, topics or Topics())
-        self.servos = ServoModel(len(settings.joints))
-        self.setpoint = Setpoint(settings, self.servos)
+        self.drive = Drive(settings)
         #: The share of its speed that the arm's own controller allows just now.
         self.speed_scale = 1.0
         self.state, self.reason = WAITING, "starting"
-        self.stream: Stream | None = None
         #: A reason, from outside the loop, why no command may be sent.
         self.obstacle: str | None = None
         #: Counts the detected changes of tool, camera or joint.
@@ -72,7 +69,6 @@ class Loop:
         self._emit = self._events.append
         self._task: Task[None] | None = None
         self._errand: Errand | None = None
-        self._watch: FollowWatch
         self._permission = Permission(settings.autostart)
         self._backing_off = self._ending_sweep = False
         #: Why the arm holds until the user asks it to explore.
@@ -91,6 +87,14 @@ class Loop:
     @property
     def model(self) -> Kinematics:
         return self.study.model
+
+    @property
+    def stream(self) -> Stream | None:
+        return self.drive.stream
+
+    @property
+    def _senses(self) -> Senses:
+        return Senses(self.pairing, self.study, self.settings.encoders)
 
     @property
     def enabled(self) -> bool:
@@ -116,15 +120,13 @@ class Loop:
 
     def on_joints(self, now: float, stamp: float, names: Sequence[str], angles: Vector) -> bool:
         """Returns whether the message gave a new pose."""
-        joints, stream = self.pairing.joints, self.stream
+        joints = self.pairing.joints
         if not self._advance(now) or not joints.add(now, stamp, names, angles):
             return False
-        self.setpoint.measured(now, joints)
-        if stream and joints.pose and self.state not in (WAITING, HOLDING):
-            if problem := self._watch.problem(now, joints.stamp, joints.pose):
-                self._back_off(stream, problem)
-            elif self._task:  # an arm that moves while it is idle is being pushed
-                self.servos.observe(now, stream.guard.position, joints.pose, self._watch.hiccup)
+        moving = self.state not in (WAITING, HOLDING)
+        problem = self.drive.measured(now, joints, busy=moving and self._task is not None)
+        if problem and moving:
+            self._back_off(str(problem))
         return True
 
     def on_hand(self, now: float, stamp: float, position: Vector) -> None:
@@ -156,7 +158,7 @@ class Loop:
         if self.state not in states or stream is None or study.accuracy is None:
             raise InputError(f"the arm is not ready but {self.state} ({self.reason})")
         known = self.pairing, study, study.accuracy, self._space
-        return Errands(self.settings, stream, self._watch, *known, self._emit)
+        return Errands(self.settings, stream, self.drive.watch, *known, self._emit)
 
     def _begin(self, now: float, errand: Errand) -> None:
         if self._errand and self._errand.kind == "path":
@@ -204,7 +206,7 @@ class Loop:
         """Do one short piece of learning. Returns whether there was any to do."""
         worked = not self.health.clocks() and self.study.work()
         if self.study.blocked and not self.halted:
-            self._halt(self._now, self.study.blocked)
+            self._back_off(self.study.blocked)
         learner = self.model.learner
         if alarm := learner.alarm:
             learner.alarm, self._account = None, alarm.message
@@ -229,27 +231,20 @@ class Loop:
         if stream is None:
             if not moving or self.angles is None:
                 return None
-            stream = self._start_stream(now, self.angles)
+            stream = self.drive.start(now, self.angles)
+            inside = self.settings.clipped(self.angles) == self.angles
+            if self.state == READY and inside and not self.drive.setpoint.is_known:
+                self._task = stream.hold(_TAKE_UP)
         elif now - stream.now < _SHORTEST_TICK:
             return None
         elif not (moving or self._backing_off) and stream.guard.at_rest:
-            self.stream = None
+            self.drive.stream = None
             return None
         else:
             self._step(stream, now)
         if moving:
             self._permission.use(now)
-        self._watch.commanded()
-        self.setpoint.commanded(now, stream.guard.position)
-        return stream.guard.position
-
-    def _start_stream(self, now: float, pose: list[float]) -> Stream:
-        settings, command = self.settings, self.setpoint.for_pose(pose)
-        self.stream = Stream(settings, self.servos, command, pose, now)
-        self._watch = FollowWatch(self.stream)
-        if self.state == READY and not self.setpoint.is_known and settings.clipped(pose) == pose:
-            self._task = self.stream.hold(_TAKE_UP)
-        return self.stream
+        return self.drive.commanded(stream)
 
     def _step(self, stream: Stream, now: float) -> None:
         if self._task is None and self.state == EXPLORING:
@@ -264,26 +259,21 @@ class Loop:
         except LostSight:
             self._task = None
         except NotFollowing as problem:
-            self._back_off(stream, problem)
+            self._back_off(str(problem))
         except InputError as error:
             self._stop(now, str(error))
             if self.state == EXPLORING:
                 self._halt(now, str(error))
 
-    def _back_off(self, stream: Stream, problem: NotFollowing) -> None:
-        """Halt, and leave no servo straining against what is in its way."""
-
-        def task() -> Task[None]:
-            while not stream.guard.at_rest:
-                yield None
-            yield from stream.ease(self._watch.slack_pose(self.angles or stream.pose))
-
-        self._halt(self._now, str(problem))
-        self._task, self._backing_off = task(), True
+    def _back_off(self, why: str) -> None:
+        self._halt(self._now, why)
+        if self.stream:
+            self._task = self.drive.back_off(self.stream, self._senses.pose)
+            self._backing_off = True
 
     def _come_to_rest(self, stream: Stream) -> Task[None]:
         yield from stream.stop()
-        yield from Senses(self.pairing, self.study, self.settings.encoders).settle(stream)
+        yield from self._senses.settle(stream)
 
     def _advance(self, now: float) -> bool:
         """Note the time. Returns whether messages that arrive now belong to it."""
@@ -303,9 +293,8 @@ class Loop:
     def _interrupt(self, now: float, why: str) -> None:
         self._interruption = self.warn(now, why)
         self._stop(now, why)
-        self.setpoint.forget_pose()
-        self.stream, self._unhindered_since = None, math.inf
-        self._deaf_until = now + _STRAGGLERS
+        self.drive.abandon()
+        self._unhindered_since, self._deaf_until = math.inf, now + _STRAGGLERS
 
     def _lapse(self, now: float, hindrance: str) -> None:
         if not self.halted and (why := self._permission.lapses(now, hindrance)):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arm_learning.control.following import STICTION, FollowWatch, NotFollowing
+from arm_learning.control.following import HAND_STILL, STICTION, FollowWatch, NotFollowing
 from arm_learning.control.free_space import FreeSpace
 from arm_learning.control.joint_history import JointHistory
 from arm_learning.control.motion import MinimumJerk
@@ -77,12 +77,15 @@ class Reacher:
                 break
             yield from stream.go([goal], MinimumJerk)
             made += 1
+        unmoved = seen is not None and math.dist(seen, model.forward(start)) < miss / 2
+        if unmoved and miss > tolerance(accuracy) and not self._senses.has_encoders:
+            raise NotFollowing(HAND_STILL)
         pushed = self._watch.unanswered
         stuck = (abs(pushed) > _STUCK) & ((wanted - measured) * np.sign(pushed) > _STUCK)
         if stuck.any():
             joint = int(np.argmax(abs(pushed) * stuck))
             if miss > tolerance(accuracy):
-                raise NotFollowing(stream.arm.joints[joint], measured[joint], wanted[joint])
+                raise NotFollowing.joint(stream.arm.joints[joint], measured[joint], wanted[joint])
             yield from stream.go([stream.pose - pushed * stuck], MinimumJerk)
         return Outcome(seen, made, miss)
 

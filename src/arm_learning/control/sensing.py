@@ -7,7 +7,7 @@ import numpy as np
 from arm_learning.control.pairing import Pairing
 from arm_learning.control.stream import Stream, Task
 from arm_learning.control.study import Study
-from arm_learning.models.learner import Array
+from arm_learning.models.learner import Array, Vector
 
 _CREEP = 0.0006  # rad between two spells, at which the arm counts as settled
 _SPELL = 0.08  # s
@@ -21,7 +21,15 @@ _SECOND_LOOK = 1.0  # s for a tracker to let go of something that is not the han
 class Senses:
     def __init__(self, pairing: Pairing, study: Study, encoders: bool) -> None:
         self._joints, self._camera, self._study = pairing.joints, pairing.camera, study
+        self.has_encoders = encoders
         self._shortest = 2 * _SPELL if encoders else _UNMEASURED_SETTLING
+
+    def pose(self) -> Vector:
+        """Where the arm is. With no encoders, only the camera can tell."""
+        pose, model, recent = self._joints.pose or [], self._study.model, self._study.recent
+        if self.has_encoders or not recent:
+            return pose
+        return model.inverse(recent[-1].hand, pose).angles.tolist()
 
     def settle(self, stream: Stream) -> Task[Array]:
         """The measured pose, once it has stopped changing."""

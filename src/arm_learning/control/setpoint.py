@@ -64,7 +64,7 @@ class Setpoint:
         return np.clip(command, np.minimum(low, pose), np.maximum(high, pose)).tolist()
 
     def state(self) -> State:
-        return {"command": self._command, "pose": self._pose if self._settled else None}
+        return {"command": self._command, "pose": self._pose}
 
     def restore(self, state: State) -> None:
         shape = (len(self._arm.joints),)

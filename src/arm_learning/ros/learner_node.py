@@ -145,7 +145,7 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
         loop, now = self.loop, self.now()
         if self._commands.cut:
             loop.obstacle = self._commands.cut
-            loop.setpoint.forget_pose()  # it was not our last command that left the arm there
+            loop.drive.setpoint.forget_pose()  # it was not our last command that left the arm there
         if loop.stream is None:
             self._commands.restart()
         command = loop.tick(now)

@@ -49,8 +49,7 @@ class Keeper:
         self._saved = model.samples, loop.study.accuracy is not None
         # The servos' offsets are soon learned again, so a save that lacks them is no fault.
         with contextlib.suppress(KeyError, TypeError, ValueError):
-            loop.servos.restore(extras["servos"])
-            loop.setpoint.restore(extras["setpoint"])
+            loop.drive.restore(extras["drive"])
         return loop
 
     def _load(self) -> tuple[ArmModel, checkpoints.Tree]:
@@ -96,8 +95,7 @@ class Keeper:
         extras = {
             "joints": list(self._settings.joints),
             "accuracy": accuracy and list(accuracy),
-            "servos": loop.servos.state(),
-            "setpoint": loop.setpoint.state(),
+            "drive": loop.drive.state(),
         }
         return self._folder.save(loop.model.state(), extras)
 
