@@ -120,6 +120,19 @@ def test_a_held_joint_does_not_sink(bench, kind):
     assert [write[2] for write in rig.bus.writes if write[:2] == (3, "goal")] == [2048]
 
 
+@pytest.mark.parametrize("supported", [False, True])
+def test_a_stream_that_allows_for_the_droop_of_limp_servos_is_taken_up(bench, supported):
+    rig = bench("feetech", pose=LIFTED, physics=dataclasses.replace(ARMS["vertical"], gain=4.0))
+    start = np.add(LIFTED, [0.2, 0.1]).tolist()
+    rig.bus.change(blocked=supported)
+    rig.start().steer(start, start)
+    rig.run(1)
+    rig.bus.change(blocked=False)
+    rig.commander = None
+    rig.run(1.5)
+    assert shafts(rig) == pytest.approx(LIFTED, abs=0.02)
+
+
 def test_a_stream_from_the_drooped_pose_ends_where_it_says(bench):
     rig = bench("feetech", **LOADS["MuJoCo"])
     lifted(rig)

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from arm_learning.control.guard import MAX_STEP_SECONDS
+from arm_learning.control.servo_model import MAX_OFFSET
 from arm_learning.devices.command_stream import CommandStream
 from arm_learning.devices.servo_guard import TrailingGuard
 from arm_learning.devices.servo_settings import ServoSettings
@@ -78,6 +79,9 @@ class Follower:
         self._measure(goal, pose, [0.0] * len(goal))
         if command := self.stream.latest(now):
             self._take_up(command, goal, pose)
+        if self.following and goal == pose:
+            # Limp servos have shown no droop, and will not while a hand supports them.
+            self._strain = Strain(self._first, pose)
         return self.following
 
     def start(self, now: float, goal: Sequence[float]) -> None:
@@ -131,11 +135,12 @@ class Follower:
     def _take_up(
         self, command: Sequence[float], goal: Sequence[float], pose: Sequence[float]
     ) -> None:
-        gap = _gap(command, list(map(between, command, goal, pose)))
-        holding = self._relieved(goal)
+        # A commander that knows the droop adds it to the pose, even for servos that are limp.
+        gap, holding = _gap(command, pose), self._relieved(goal)
+        join = self._join + self.lateness * self._settings.max_speed
         if outside := self._settings.outside(holding):
             self.refusal = outside
-        elif gap <= self._join + self.lateness * self._settings.max_speed:
+        elif gap <= max(join, MAX_OFFSET) or _gap(command, goal) <= join:
             self.following, self.refusal, self._stalled_for = True, None, 0.0
             self._first, self._faded = command, [0.0] * len(command)
             self._bumps = [

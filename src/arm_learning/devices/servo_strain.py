@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-#: The most by which weight and stiction keep a working servo from its goal.
-MAX_DROOP = 0.3  # rad
+from arm_learning.control.servo_model import MAX_OFFSET
+
 _DROOP_SLOPE = 0.2  # the most that weight changes an error, for each radian that the arm moves
 _BREAKAWAY = 0.12  # rad: how far a goal may turn back before its sticky joint does
 _ENCODER_NOISE = 0.002  # rad
@@ -41,11 +41,11 @@ class _Joint:
     @property
     def strain(self) -> float:
         error = self.goal - self.angle
-        return max(abs(between(self.windup, 0.0, error)), abs(error) - MAX_DROOP)
+        return max(abs(between(self.windup, 0.0, error)), abs(error) - MAX_OFFSET)
 
     @property
     def relaxed(self) -> float:
-        droop = self.droop if abs(self.droop) <= MAX_DROOP else 0.0
+        droop = self.droop if abs(self.droop) <= MAX_OFFSET else 0.0
         return between(self.angle + droop, self.angle, self.goal)
 
 

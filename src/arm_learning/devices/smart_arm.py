@@ -5,10 +5,10 @@ import itertools
 import math
 from collections.abc import Sequence
 
+from arm_learning.control.servo_model import MAX_OFFSET
 from arm_learning.devices.control_tables import RADIANS_PER_TICK, Setup, angle_of, ticks_of
 from arm_learning.devices.serial_port import NoReply
 from arm_learning.devices.servo_settings import ServoSettings
-from arm_learning.devices.servo_strain import MAX_DROOP
 from arm_learning.devices.smart_bus import SmartBus
 from arm_learning.devices.smart_registers import Originals, override, restore
 from arm_learning.errors import InputError
@@ -184,7 +184,7 @@ class SmartArm:
                 raise self._out_of_range(servo, angle)
             goal = held.get(servo, angle)
             # Another program's goal that is too far for droop may be stale, or still under way.
-            if min(abs(goal - x) for x in (angle, self._sent.get(servo, angle))) > MAX_DROOP:
+            if min(abs(goal - x) for x in (angle, self._sent.get(servo, angle))) > MAX_OFFSET:
                 goal = angle
             goals[servo] = self._goal_for(servo, goal)
         self._check_alerts()
