@@ -14,6 +14,7 @@ from benchmarks.harness import DATA, Table, check, optional
 
 _ROOT = Path(__file__).resolve().parents[1]
 _KINDS = ("dynamixel", "feetech", "firmata")
+_MISSES = ("Median miss, %", "Worst miss, %")
 _WIDE = {"lower_limits": [-1.35, -1.35], "upper_limits": [1.35, 1.35]}
 
 
@@ -48,6 +49,27 @@ def _learning_row(label: str, kind: str, seeds: range, limits: dict, **bus: Any)
     return [label, len(seeds), statistics.median(seconds), statistics.median(misses), max(misses)]
 
 
+def _loaded_row(kind: str, load: str, seeds: range) -> list[Any]:
+    from servo_bench import LOADS, check_goals, reachable_targets
+
+    seconds, misses, sinking = [], [], []
+    for seed in seeds:
+        with _bench(kind, seed=seed, **LOADS[load]) as bench:
+            bench.start().add_learner()
+            began = bench.now
+            bench.learn()
+            seconds.append(bench.now - began)
+            sinking.append(bench.sinking())
+            bench.bus.change(lights=False)
+            # Commands stay within the limits, so a drooping joint cannot get to one of its own.
+            targets = reachable_targets(bench.bus, bench.settings, 8, seed, share=0.7)
+            misses += [bench.reach(target) / 2 for target in targets]
+            check_goals(bench.bus.goals, bench.settings)
+    check(max(sinking) < 0.02, f"{kind} does not sink: {load}")
+    medians = map(statistics.median, (seconds, misses))
+    return [kind, load, len(seeds), *medians, max(misses), float(max(sinking))]
+
+
 def _braking_row(kind: str, fault: str) -> list[Any]:
     with _bench(kind) as bench:
         bench.start().at_full_speed()
@@ -74,6 +96,7 @@ def run(seed: int, quick: bool) -> list[Table]:
         return []
     sys.path.append(str(_ROOT / "test"))
     from emulated_firmata import measured_servos
+    from servo_bench import LOADS
 
     seeds = range(seed, seed + (1 if quick else 6))
     rows = [_learning_row(kind, kind, seeds[:4], {}) for kind in _KINDS[:2]]
@@ -84,6 +107,8 @@ def run(seed: int, quick: bool) -> list[Table]:
             )
     else:
         rows.append(_learning_row("firmata, even servos", "firmata", seeds, {}))
+    loads = [load for load in LOADS if optional("mujoco") or "physics" not in LOADS[load]]
+    loaded = [_loaded_row(kind, load, seeds[:2]) for kind in _KINDS for load in loads]
     faults = [(kind, fault) for kind in _KINDS for fault in ("learner killed", "replies lost")]
     faults += [(kind, "overload") for kind in _KINDS[:2]]
     return [
@@ -93,8 +118,17 @@ def run(seed: int, quick: bool) -> list[Table]:
             "worn arms and a 30 Hz camera with 0.5 px of noise, then eight reaches an arm with the "
             "camera off. Firmata arms have no encoders, and follow the two pulse tables measured "
             "by the BrachioGraph project. Misses are in per cent of the arm's reach.",
-            ["Servos", "Arms", "Median s until ready", "Median miss, %", "Worst miss, %"],
+            ["Servos", "Arms", "Median s until ready", *_MISSES],
             rows,
+        ),
+        Table(
+            "Vertical arms through each servo driver",
+            "As above, on arms that droop by up to 0.1 rad: the built-in one, and a MuJoCo arm "
+            "with an SO-101's masses, gains of 8 N·m/rad and ±0.5° of play. Sticky ones have 0.05 "
+            "rad of stiction. Sinking is over five rounds of disable and enable; with smart servos "
+            "the driver is restarted in one and killed in another.",
+            ["Servos", "Arm", "Arms", "Median s until ready", *_MISSES, "Sinking, rad"],
+            loaded,
         ),
         Table(
             "Braking after a fault",

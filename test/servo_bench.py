@@ -86,7 +86,8 @@ class Bench:
         self.bus = emulate(kind, folder / "port", clock=lambda: self.now, **bus_options)
         self.driver = self.loop = self.pose = self.commander = self.goal = None
         self.config = two_servo_config(kind)
-        self.frozen, self._queue = False, None  # of commands, while the driver is frozen
+        self.frozen = False  # the driver does not run
+        self._queue = None  # commands that wait for it
         self.wait_for_replies(True)
 
     def wait_for_replies(self, patiently):
@@ -112,7 +113,9 @@ class Bench:
         self.driver.close()
         self.bus.catch_up()
         self.cut(None)
-        self.now += 2
+        self.frozen = True
+        self.run(1)
+        self.frozen = False
         self.driver = ServoDriver(self.settings)
         self.run(0.02)
 
@@ -187,6 +190,22 @@ class Bench:
         self.run(0.3)
         return math.dist(self.bus.hand(), target)
 
+    def sinking(self, rounds=5):
+        """The most that a joint moves over rounds of disable and enable, two with a restart."""
+        self.run(0.5)
+        before, most = self.bus.arm.shafts.copy(), 0.0
+        for turn in range(rounds):
+            self.loop.enable(self.now, False)
+            self.run(0.6)
+            if turn % 2 and self.settings.encoders:  # an Arduino would restart too, and let go
+                self.restart(killed=turn == 3)
+                self.run(0.5)
+            self.loop.enable(self.now, True)
+            self.run(0.6)
+            assert self.driver.state == "following commands", self.loop.reason
+            most = max(most, abs(self.bus.arm.shafts - before).max())
+        return most
+
     def _step_learner(self):
         if self.now >= self._next_frame:
             self._next_frame += 1 / 30
@@ -206,10 +225,10 @@ class Bench:
         self.bus.unplug()
 
 
-def reachable_targets(bus, settings, count, seed=0):
+def reachable_targets(bus, settings, count, seed=0, share=0.9):
     """Where the true arm puts its hand for commands that the learner has not tried."""
     low, high = np.array(settings.limits).T
-    poses = (low + high) / 2 + 0.45 * (high - low) * np.random.default_rng(seed).uniform(
+    poses = (low + high) / 2 + share / 2 * (high - low) * np.random.default_rng(seed).uniform(
         -1, 1, (count, len(low))
     )
     if isinstance(bus, FirmataBoard):

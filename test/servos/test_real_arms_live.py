@@ -15,13 +15,20 @@ from std_srvs.srv import Trigger
 
 from arm_learning.devices import smart_bus
 from arm_learning.devices.servo_settings import ServoSettings
-from arm_learning.ros.node import as_parameters
+from arm_learning.ros.node import as_parameters, stamp_of
 from arm_learning.ros.servo_arm_node import ServoArmNode
 from arm_learning.sim.truth import TrueArm
 from arm_learning.storage.configs import read_config
 from fake_controller import FakeController
 from live_arm import Table, edited_config, statuses
-from servo_bench import BUSES, TWO_SERVOS, check_goals, reachable_targets, two_servo_config
+from servo_bench import (
+    BUSES,
+    RESOLUTION,
+    TWO_SERVOS,
+    check_goals,
+    reachable_targets,
+    two_servo_config,
+)
 
 BRISK = 2.0  # rad/s, to keep these short; test_learning_on_servos.py has the shipped speed
 NEAR = 10  # px: a busy machine jitters the emulated arm. That file has the accuracy too.
@@ -119,6 +126,31 @@ def test_the_servo_node_refuses_a_second_commander_and_reports_faults(ros, live_
     bus.unplug()
     wait_for_status("does not exist")
     assert driver.stop() == 0 and "Traceback" not in driver.log
+
+
+def test_a_servo_node_that_is_frozen_and_thawed_does_not_run_backward(ros, live_bus, tmp_path):
+    bus = live_bus("feetech", pose=(-0.7, -0.7), droop=0.1)
+    config, settings = config_for("feetech", bus, tmp_path)
+    driver = ros.start("servo_arm_node", config=config)
+    commands, ramp = ros.publisher(JointState, "joint_commands"), [-0.7]
+
+    def command():
+        ramp.append(ramp[-1] + 0.002 * all(bus.powered))
+        message = JointState(name=list(settings.joints), position=[ramp[-1]] * 2)
+        message.header.stamp = stamp_of(time.time())
+        commands.publish(message)
+
+    ros.node.create_timer(0.01, command)
+    for seconds in 0.05, 0.12, 0.2, 0.6:
+        ros.wait_for(lambda since=ramp[-1]: bus.goals and bus.goals[-1][1][0] > since + 0.03, "it")
+        driver.popen.send_signal(signal.SIGSTOP)
+        ros.spin(seconds)
+        driver.popen.send_signal(signal.SIGCONT)
+    ros.spin(1)
+    assert driver.stop() == 0 and "node stalled" in driver.log
+    assert np.diff([angles for _, angles in bus.goals], axis=0).min() >= -RESOLUTION
+    check_goals(bus.goals, settings, slack=1)
+    assert [servo["speed"] for servo in bus.servos.values()] == [0, 0]
 
 
 def test_a_wrong_config_is_refused_without_a_traceback(ros, tmp_path):
