@@ -127,6 +127,7 @@ def test_a_stream_that_allows_for_the_droop_of_limp_servos_is_taken_up(bench, su
     rig.bus.change(blocked=supported)
     rig.start().steer(start, start)
     rig.run(1)
+    assert rig.bus.powered == [True, True]
     rig.bus.change(blocked=False)
     rig.commander = None
     rig.run(1.5)

@@ -15,7 +15,6 @@ from arm_learning.devices.servo_strain import Strain, between, shrunk
 _JOIN_RADIANS = 0.1
 _LAG_SECONDS = 0.25  # the most that a working servo trails its goal
 _STALL_SECONDS = 0.1
-_PUSHING_RADIANS = 0.08
 _SETTLE_SECONDS = 0.3
 _SLOW_SHARE = 0.1  # of max_speed
 _LONGEST_STEP_SECONDS = 0.08
@@ -53,7 +52,7 @@ class Follower:
         """The goal is still, and stays so until another stream comes."""
         if (guard := self.guard) is None:
             return True
-        giving_way = self._retreat or (self._may_give_way and self._strains(_PUSHING_RADIANS))
+        giving_way = self._retreat or (self._may_give_way and self._pushes)
         return guard.at_rest and not giving_way
 
     def consider(self, now: float, pose: Sequence[float] | None, allowed: bool) -> None:
@@ -119,11 +118,12 @@ class Follower:
             self.lateness = min(self.lateness, behind / self._settings.max_speed)
         return guard.position
 
-    def _strains(self, by: float) -> bool:
-        return self._strain is not None and self._strain.most > by
+    @property
+    def _pushes(self) -> bool:
+        return self._strain is not None and self._strain.pushes
 
     def _relieved(self, goal: Sequence[float]) -> list[float]:
-        return self._strain.relieved(goal, _PUSHING_RADIANS) if self._strain else list(goal)
+        return self._strain.relieved(goal) if self._strain else list(goal)
 
     def _measure(
         self, goal: Sequence[float], pose: Sequence[float], speeds: Sequence[float]
@@ -160,7 +160,8 @@ class Follower:
         return [x + shrunk(bump, faded) for x, bump, faded in parts]
 
     def _watch_for_stall(self) -> None:
-        self._stalled_for = self._stalled_for + self._seconds if self._strains(self._stall) else 0.0
+        stuck = self._strain is not None and self._strain.most > self._stall
+        self._stalled_for = self._stalled_for + self._seconds if stuck else 0.0
         if self._stalled_for > _STALL_SECONDS:
             self.following, self._stalled = False, True
             self.refusal = "the arm does not follow its commands; is something in its way?"
@@ -172,7 +173,7 @@ class Follower:
         elif self.guard and self.guard.at_rest and self._may_give_way:
             self._settled_for += self._seconds
             self._may_give_way = self._settled_for < _SETTLE_SECONDS
-            if not self._may_give_way and self._strains(_PUSHING_RADIANS):
+            if not self._may_give_way and self._pushes:
                 self._retreat = self._relieved(self.guard.position)
 
 

@@ -8,7 +8,7 @@ from arm_learning.control.servo_model import MAX_OFFSET
 _DROOP_SLOPE = 0.2  # the most that weight changes an error, for each radian that the arm moves
 _BREAKAWAY = 0.12  # rad: how far a goal may turn back before its sticky joint does
 _ENCODER_NOISE = 0.002  # rad
-_FREE = 0.03  # rad of windup
+_FREE, _PUSHING = 0.03, 0.08  # rad of windup
 
 
 def between(value: float, a: float, b: float) -> float:
@@ -44,6 +44,10 @@ class _Joint:
         return max(abs(between(self.windup, 0.0, error)), abs(error) - MAX_OFFSET)
 
     @property
+    def pushes(self) -> bool:
+        return self.strain > _PUSHING or abs(self.goal - self.angle) > MAX_OFFSET
+
+    @property
     def relaxed(self) -> float:
         droop = self.droop if abs(self.droop) <= MAX_OFFSET else 0.0
         return between(self.angle + droop, self.angle, self.goal)
@@ -74,7 +78,11 @@ class Strain:
         """The greatest part of any joint's error that is not droop."""
         return max(joint.strain for joint in self._joints)
 
-    def relieved(self, goal: Sequence[float], beyond: float) -> list[float]:
-        """`goal`, with each joint that strains `beyond` this left to carry its weight alone."""
+    @property
+    def pushes(self) -> bool:
+        return any(joint.pushes for joint in self._joints)
+
+    def relieved(self, goal: Sequence[float]) -> list[float]:
+        """`goal`, with each joint that pushes left to carry its weight alone."""
         pairs = zip(self._joints, goal, strict=True)
-        return [joint.relaxed if joint.strain > beyond else x for joint, x in pairs]
+        return [joint.relaxed if joint.pushes else x for joint, x in pairs]
