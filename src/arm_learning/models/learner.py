@@ -23,6 +23,13 @@ class Alarm(NamedTuple):
     message: str
 
 
+class Travel(NamedTuple):
+    """What has been learned of each joint that bears on its side of the backlash."""
+
+    spans: list[list[float]]  # the readings that it works between, with no jump of a turn
+    gaps: list[float]  # its travel after a reversal, to reach the other side; 0 if as usual
+
+
 class Learner(ABC):
     """Learns hand = f(angles). Its inputs have been checked: finite and of the right length.
 
@@ -40,6 +47,8 @@ class Learner(ABC):
     change: Alarm | None = None
     #: False where backlash is not modelled, which spares working out each joint's direction.
     uses_direction = True
+    #: For whoever tracks the directions. None while the limits say it all.
+    travel: Travel | None = None
 
     def __init__(self, limits: Array, options: ModelOptions) -> None:
         self.limits = limits  # (joints, 2)
@@ -108,6 +117,10 @@ class Learner(ABC):
     def uncertainty(self, angles: Array, directions: Array | None = None) -> Array:
         """Standard deviation (poses, dims) of `predict` about the truth; NaN if not estimated."""
         return np.full((len(angles), self.options.dims), np.nan)
+
+    def repeatability(self, angles: Array, directions: Array | None = None) -> Array:
+        """The part of `uncertainty` that is the arm's own, which no more samples would remove."""
+        return np.zeros((len(angles), self.options.dims))
 
     def skeleton(self, angles: Vector) -> Array | None:
         """Base, joints and hand (points, dims) in the hand's frame, if the method knows them."""
