@@ -13,6 +13,7 @@ import numpy as np
 from arm_learning import ArmModel
 from arm_learning.models.options import METHODS
 from arm_learning.sim.rig import Rig
+from arm_learning.sim.samples import observe
 from arm_learning.sim.settings import SimSettings
 from arm_learning.sim.spatial_arm import SpatialArm
 from arm_learning.storage import checkpoints, run_log
@@ -20,6 +21,7 @@ from arm_learning.storage.keeper import Keeper
 from auto_cases import Bench
 from chain_cases import TRACKER_NOISE, palletiser
 from command_line import arm_rows
+from joint_cases import BrokenArm, LoadedArm, seen, taught
 
 FOLDER = Path(__file__).parent / "storage" / "saved_models"
 
@@ -108,6 +110,18 @@ def _prismatic():
     return _fitted([(-1.5, 1.5), (0, 0.2)], hand, 60, 0.5, prismatic=[2])
 
 
+def _faulty(arm):
+    return taught(arm.limits, *seen(arm, count=200), as_table=True)
+
+
+def _wide_drifting_backlash():
+    arm, draw = Bench(5).arm, np.random.default_rng(0)
+    arm.backlash[:] = 0.08
+    poses, _ = seen(arm, strokes=10)
+    drift = np.repeat(draw.normal(0, 0.005, (30, 2)), 10, axis=0)
+    return taught(arm.limits, poses, observe(arm, poses + drift, draw), as_table=True)
+
+
 def _too_young():
     bench = Bench(1)
     return bench.teach(bench.poses(3)).model
@@ -122,6 +136,11 @@ KINDS = {
     "auto_wrapped": _wrapped,
     "auto_in_space": _in_space,
     "auto_prismatic": _prismatic,
+    "auto_loaded_play": lambda: _faulty(LoadedArm(1, friction=0.4)),
+    "auto_breakpoints": lambda: _faulty(
+        BrokenArm(3, lambda q: 0.05 * (q > [0.2, 9]) + 0.1 * np.abs(q) * [0, 1])
+    ),
+    "auto_wide_drifting_backlash": _wide_drifting_backlash,
     "auto_too_young": _too_young,
     "physical_coupled": _coupled,
     "physical_gradient": lambda: _two_joints(method="physical", update="batch_gradient"),
@@ -129,6 +148,9 @@ KINDS = {
     "trig_direct_inverse": lambda: _two_joints(method="trig", inverse_by="direct"),
     "trig_average_inverse": lambda: _two_joints(method="trig", inverse_by="average"),
 }
+
+#: Kept for every version. The other kinds are larger, and are kept from the first that had them.
+RENEWED = (*METHODS, "auto_three_joints", "auto_loaded_play", "auto_breakpoints")
 
 
 def questions(model):
@@ -198,12 +220,14 @@ def main():
     listing = folder / "expected.json"
     expected = json.loads(listing.read_text()) if listing.exists() else {}
     for name, train in KINDS.items():
+        if name not in RENEWED and any(FOLDER.glob(f"version_*/{name}.npz")):
+            continue
         if not (path := folder / f"{name}.npz").exists():
             train().save(path)
             _deflate(path)
         expected.setdefault(name, _case(path))
-    if not (state_dir := folder / "state_dir").exists():
-        _write_state_dir(state_dir)
+    if not any(FOLDER.glob("version_*/state_dir")):
+        _write_state_dir(state_dir := folder / "state_dir")
         run = run_log.read_run(run_log.find_run(state_dir))
         expected["state_dir"] = {
             **_case(state_dir / "model.npz"),

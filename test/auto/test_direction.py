@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arm_learning.models.direction import DirectionTracker
+from arm_learning.models.learner import Travel
 
 LIMITS = [(-1.5, 1.5), (-np.pi, np.pi)]
 
@@ -28,6 +29,14 @@ def test_jitter_at_rest_keeps_the_side():
 )
 def test_a_wrapped_reading_is_no_reversal(limits, path, side):
     assert sides(DirectionTracker([limits]), np.c_[path])[-1] == [side]
+
+
+def test_a_learned_gap_is_crossed_in_proportion_and_a_learned_span_has_no_seam():
+    tracker = DirectionTracker(LIMITS)
+    sides(tracker, [[0, 0.9], [0.5, 1.0]])
+    tracker.adapt(Travel([[-1.5, 1.5], [0.9, 5.4]], [0.1, 0.0]))
+    found = sides(tracker, [[0.475, -1.0], [0.4, 1.0]])
+    assert found == pytest.approx(np.array([[0.5, 1], [-1, -1]]))
 
 
 @given(st.integers(0, 2**32 - 1), st.sampled_from([1e-3, 0.01, 3.0]), st.integers(0, 60))

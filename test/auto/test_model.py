@@ -7,26 +7,34 @@ from hypothesis import strategies as st
 
 from arm_learning.models.options import ModelOptions
 from arm_learning.models.physics import camera
+from arm_learning.models.physics.breakpoints import Breakpoints
 from arm_learning.models.physics.gaussian import Summary, covariance_root
 from arm_learning.models.physics.geometry import finish
 from arm_learning.models.physics.model import Model
+from arm_learning.models.physics.play import Play
 from arm_learning.models.physics.scalar import ScalarTwoLink
 from arm_learning.models.physics.two_link import TwoLink
 from arm_learning.models.physics.wear import Detail
 
 SPANS = np.array([[-1.0, 2.0], [-2.2, 1.5]])
 LINKAGES = [[[1, 0], [1, -1]], [[-1.5, 0], [0, 1]], [[0, 1], [-1, 1]]]
-models = st.tuples(st.integers(0, 2**32 - 1), st.sampled_from(Detail), st.sampled_from(LINKAGES))
+models = st.tuples(
+    st.integers(0, 2**32 - 1), st.sampled_from(Detail), st.sampled_from(LINKAGES), st.booleans()
+)
 
 
-def random_model(seed, detail, rates):
+def random_model(seed, detail, rates, has_flips):
     draw = np.random.default_rng(seed)
     geometry = TwoLink(np.array(rates, dtype=float), 0.4 + 0.4j)
     model = Model(geometry, np.array([300.0, 200.0]), 180.0, SPANS, ModelOptions(), detail)
+    if has_flips:
+        play = Play(geometry.rates, np.array([0.3 + 0.4j, 0.1 - 0.3j]), friction=0.2)
+        model = model.with_terms(detail, play, Breakpoints([1, 0, 1], 2))
     spreads = np.array([min(group.spread, 0.03) for group in model.groups])[model.group_of]
     values = draw.normal(0, spreads)
     values[model.parts[2]] += camera.IDENTITY
     values[model.indices("forearm")] += 0.3
+    values[model.parts[5]][3::4] -= 1.5
     return model, values, draw.uniform(*SPANS.T, (5, 2)), draw.uniform(-1, 1, (5, 2))
 
 

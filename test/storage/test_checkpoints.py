@@ -78,8 +78,8 @@ def test_every_truncation_is_named(tmp_path, saved):
 
 
 def test_a_newer_format_is_named(tmp_path, saved):
-    path = rewritten(saved[1], tmp_path / "m", lambda header, _: header.update(version=2, state=0))
-    with pytest.raises(InputError, match="newer arm_learning, in format version 2"):
+    path = rewritten(saved[1], tmp_path / "m", lambda header, _: header.update(version=99, state=0))
+    with pytest.raises(InputError, match="newer arm_learning, in format version 99"):
         ArmModel.load(path)
 
 

@@ -13,7 +13,6 @@ from saved_models import FOLDER, KINDS, answers, state_dir_rig
 
 PATHS = sorted(FOLDER.glob("version_*/*.npz"))
 CURRENT = [path for path in PATHS if path.parent.name == f"version_{checkpoints.VERSION}"]
-DAMAGED = ("auto_three_joints",)  # besides each method: one of each layout
 TRAINED = [path for path in PATHS if path.stem != "auto_too_young"]
 
 
@@ -73,10 +72,13 @@ def test_a_saved_model_goes_on_learning(path):
         ("auto_in_space", lambda fit: len(fit.model.geometry.structure.ripples)),
         ("physical_coupled", lambda fit: fit.model.geometry.structure.coupling.rules()),
         ("auto_prismatic", lambda fit: fit.model.wear.slides.any()),
+        ("auto_loaded_play", lambda fit: fit.model.play.friction),
+        ("auto_breakpoints", lambda fit: len(fit.model.breakpoints.joint_of) > 1),
+        ("auto_wide_drifting_backlash", lambda fit: fit.discrepancy.inflation > 1),
     ],
 )
 def test_a_saved_model_has_what_it_is_kept_for(name, shows):
-    assert shows(ArmModel.load(FOLDER / "version_1" / f"{name}.npz").learner.fitted)
+    assert shows(ArmModel.load(min(FOLDER.glob(f"*/{name}.npz"))).learner.fitted)
 
 
 @pytest.mark.parametrize("saved", sorted(FOLDER.glob("version_*/state_dir")), ids=label)
@@ -121,7 +123,7 @@ def wrong_states(state, keys=()):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("path", [p for p in CURRENT if p.stem in (*METHODS, *DAMAGED)], ids=label)
+@pytest.mark.parametrize("path", CURRENT, ids=label)
 def test_a_well_formed_file_with_wrong_contents_never_gives_a_wrong_pose(
     tmp_path, path, monkeypatch
 ):

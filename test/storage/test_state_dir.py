@@ -78,7 +78,7 @@ def test_a_model_that_was_never_loaded_is_not_overwritten(tmp_path, store):
 @pytest.mark.parametrize("cause", ["truncated", "newer"])
 def test_a_model_that_does_not_open_is_kept_and_named(tmp_path, store, monkeypatch, cause):
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoints, "VERSION", 1 + (cause == "newer"))
+        patch.setattr(checkpoints, "VERSION", checkpoints.VERSION + (cause == "newer"))
         checkpoints.save(store.model_path, state(11))
     if cause == "truncated":
         os.truncate(store.model_path, 500)

@@ -5,12 +5,17 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arm_learning.models.learner import Array, State, Vector
+from arm_learning.models.learner import Array, State, Travel, Vector
 
 _TRAVEL = math.radians(1.0)  # after a reversal, to reach the other side
 _LARGEST_SHARE_OF_RANGE = 0.01  # for short joints, and those measured in metres
 _JITTER_SHARE = 0.15  # of that travel, at each end, changes nothing
 _SEAM = math.tau - 0.35
+
+
+def usual_gaps(limits: Array) -> Array:
+    """Each joint's travel across its backlash, until that has been measured."""
+    return np.clip(_LARGEST_SHARE_OF_RANGE * (limits[:, 1] - limits[:, 0]), 1e-12, _TRAVEL)
 
 
 class DirectionTracker:
@@ -21,26 +26,49 @@ class DirectionTracker:
     """
 
     def __init__(self, limits: ArrayLike) -> None:
-        ranges = np.ptp(np.asarray(limits, dtype=float), axis=1)
-        travel = np.clip(_LARGEST_SHARE_OF_RANGE * ranges, 1e-12, _TRAVEL)
-        self._half_gaps = travel / 2
-        self._gains = 2 / travel / (1 - 2 * _JITTER_SHARE)
-        # A step beyond a joint's whole range, or of nearly a whole turn, is a reading that wrapped.
-        self._seams = np.where(
-            ranges < math.tau + 0.7, np.clip(ranges + 0.1, math.pi, _SEAM), np.inf
-        )
-        self._joints = np.column_stack([self._half_gaps, self._gains, self._seams]).tolist()
-        self._slack = [0.0] * len(ranges)  # joint minus follower
+        self._limits = np.asarray(limits, dtype=float)
+        self._slack = [0.0] * len(self._limits)  # joint minus follower
         self._angles: list[float] | None = None
-        self.direction = [0.0] * len(ranges)
+        self.direction = [0.0] * len(self._limits)
+        self.travel: Travel | None = None
+        self._configure(self._limits, np.zeros(len(self._limits)))
+
+    def adapt(self, travel: Travel | None) -> None:
+        """Go by what a learner has found, from now on."""
+        if travel != self.travel:
+            self._configure(*map(np.array, travel or (self._limits, [0.0] * len(self._limits))))
+        self.travel = travel
+
+    def _configure(self, spans: Array, gaps: Array) -> None:
+        ranges, usual = np.ptp(spans, axis=1), usual_gaps(self._limits)
+        halves = np.maximum(gaps, usual) / 2
+        if self._angles:  # A joint that is at one end of its gap stays there.
+            self._slack = (self._slack * halves / self._half_gaps).tolist()
+        self._half_gaps: Array = halves
+        # Across a measured gap the load really stands still, so jitter needs no allowance.
+        self._gains = 1 / halves / np.where(gaps > usual, 1, 1 - 2 * _JITTER_SHARE)
+        # Readings wrap opposite the middle of the span. A joint that turns all the way round has
+        # no such place: there, a step of nearly a whole turn is a reading that wrapped.
+        self._is_arc, self._lows = ranges < _SEAM, spans.mean(axis=1) - math.pi
+        circles = np.where(ranges < math.tau + 0.7, _SEAM, np.inf)
+        self._seams = np.where(self._is_arc, (math.tau - ranges) / 2, circles)  # the least wrap
+        lows = [
+            low if arc else None for low, arc in zip(self._lows.tolist(), self._is_arc, strict=True)
+        ]
+        self._joints = list(
+            zip(halves.tolist(), self._gains.tolist(), self._seams.tolist(), lows, strict=True)
+        )
 
     def update(self, angles: Vector) -> list[float]:
         """The sides after moving to `angles`."""
         before, slacks, sides, joint = self._angles or angles, self._slack, [], 0
-        for half_gap, gain, seam in self._joints:
+        for half_gap, gain, seam, low in self._joints:
             step = angles[joint] - before[joint]
             if not -seam <= step <= seam:
-                step = math.remainder(step, math.tau)
+                if low is None:
+                    step = math.remainder(step, math.tau)
+                else:
+                    step = (angles[joint] - low) % math.tau - (before[joint] - low) % math.tau
             slack = slacks[joint] + step
             if slack >= half_gap:
                 slack, side = half_gap, 1.0
@@ -58,9 +86,11 @@ class DirectionTracker:
         """`update` for each row in turn."""
         if not len(angles):
             return np.zeros_like(angles)
-        steps = np.diff(angles, axis=0, prepend=[self._angles or angles[0]])
-        steps -= (np.abs(steps) > self._seams) * math.tau * np.round(steps / math.tau)
-        travelled = np.cumsum(steps, axis=0)
+        path = np.concatenate([[self._angles or angles[0]], angles])
+        steps = np.diff(path, axis=0)
+        arcs = np.diff(np.floor((path - self._lows) / math.tau), axis=0)
+        turns = np.where(self._is_arc, arcs, np.round(steps / math.tau))
+        travelled = np.cumsum(steps - (np.abs(steps) > self._seams) * math.tau * turns, axis=0)
         # Each row confines the follower to an interval. Intervals compose, so a scan does all rows.
         low, high = travelled - self._half_gaps, travelled + self._half_gaps
         span = 1

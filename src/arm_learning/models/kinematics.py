@@ -94,8 +94,12 @@ class Kinematics:
             speeds = _plain_row(velocity, joints) or finite_row(velocity, joints, "velocity")
         if direction is not None:
             side = _plain_row(direction, joints) or finite_row(direction, joints, "direction")
+        elif self.learner.uses_direction:
+            if self.learner.travel is not self._travel.travel:
+                self._travel.adapt(self.learner.travel)
+            side = self._travel.update(pose)
         else:
-            side = self._travel.update(pose) if self.learner.uses_direction else self._middle
+            side = self._middle
         self.learner.learn(pose, seen, side, speeds)
         if self._direct:
             self._direct.memory.add(pose, seen)
@@ -120,6 +124,7 @@ class Kinematics:
             return
         if sides is None:
             tracked = self.learner.uses_direction
+            self._travel.adapt(self.learner.travel)
             sides = self._travel.update_many(poses) if tracked else np.zeros_like(poses)
         self.learner.fit(poses, seen, sides, speeds)
         if self._direct:
@@ -142,6 +147,10 @@ class Kinematics:
     def uncertainty(self, angles: ArrayLike, direction: ArrayLike | None = None) -> Array:
         """Standard deviation of `forward` on each axis; NaN if the method does not estimate it."""
         return self._at_poses(self.learner.uncertainty, angles, direction, (self.dims,))
+
+    def repeatability(self, angles: ArrayLike, direction: ArrayLike | None = None) -> Array:
+        """The part of `uncertainty` that is the arm's own, such as play that may be either way."""
+        return self._at_poses(self.learner.repeatability, angles, direction, (self.dims,))
 
     def inverse(
         self, target: ArrayLike, near: ArrayLike | None = None, direction: ArrayLike | None = None
@@ -185,6 +194,7 @@ class Kinematics:
 
     def state(self) -> State:
         """A copy of all that `from_state` needs to go on learning."""
+        self._travel.adapt(self.learner.travel)
         options = dataclasses.asdict(self.options)
         return {
             "limits": self.limits.copy(),
@@ -200,6 +210,7 @@ class Kinematics:
         model = cls(state["limits"], **state["options"])
         model.samples = int(state["samples"])
         model.learner.restore(state["learner"])
+        model._travel.adapt(model.learner.travel)
         model._travel.restore(state["travel"])
         if model._direct:
             model._direct.memory.restore(state["direct"])

@@ -19,7 +19,7 @@ from arm_learning.errors import InputError
 from arm_learning.storage.atomic import PathLike, replacing
 
 FORMAT = "arm_learning model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 256 * 2**20
 MAX_HEADER_BYTES = 16 * 2**20
 MAX_ARRAYS = 10_000
@@ -98,9 +98,21 @@ def _read_archive(path: PathLike, archive: zipfile.ZipFile) -> Tree:
         )
     members = [_member(archive, f"{number}.npy") for number in range(len(sizes))]
     contents = {"state": header["state"], "extras": header["extras"]}
-    if header["version"] != VERSION or header["sha256"] != _digest(contents, members):
+    if header["version"] not in range(1, VERSION + 1) or header["sha256"] != _digest(
+        contents, members
+    ):
         raise ValueError("its contents do not match its checksum")
-    return _unpacked(contents, dict(enumerate(members)))
+    contents = _unpacked(contents, dict(enumerate(members)))
+    if header["version"] == 1:
+        _from_version_1(contents["state"])
+    return contents
+
+
+def _from_version_1(state: Tree) -> None:
+    """Its physical models have no loaded play and no breakpoints, and state no discrepancy."""
+    if fit := state.get("learner", {}).get("fit"):
+        fit["model"].update(play=None, breakpoints=[])
+        fit["discrepancy"] = {"joints": np.zeros(len(state["limits"])), "inflation": 1.0}
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from arm_learning.models.physics.discrepancy import improbability_with_drift
 from arm_learning.models.physics.fit import Fit
 from arm_learning.models.physics.geometry import Work
 from arm_learning.models.physics.refit import improbability, settle
@@ -51,22 +52,17 @@ def _screening_waves(joints: int) -> Series:
 
 def richer_fit(plain: Fit, most_rounds: int, margin: float) -> Work[Fit]:
     """`plain` with the residual and fine ripple added, if that gains `margin` nats."""
-    model = plain.model.with_detail(Detail.RICH)
-    places = np.concatenate([model.indices(group.name) for group in plain.model.groups])
-    values = np.zeros(model.size)
-    values[places] = plain.values
-    rich = Fit.unsolved(model, values, 1.5 * plain.noise, plain.rows)
-    for wide, narrow in zip(rich.prior, plain.prior, strict=True):
-        wide[places] = narrow
-    rich.jitter, rich.widening = plain.jitter, plain.widening
-    rich.recent = plain.recent.widened(places, model.size)
-    rich.legacy = plain.legacy.widened(places, model.size)
+    model = plain.model
+    rich = plain.recast(model.with_terms(Detail.RICH, model.play, model.breakpoints))
     yield 0.5
     to_beat = yield from improbability(plain)
     for rounds, gain in ((4, margin - 4), (most_rounds - 4, margin)):
         yield from settle(rich, rounds, tolerance=0.5)
         if not (yield from improbability(rich)) < to_beat - gain:
             return plain
+    to_beat = yield from improbability_with_drift(plain)
+    if not (yield from improbability_with_drift(rich)) < to_beat - margin:
+        return plain
     # The summary was made without the new terms, and would hold the old ones where they were.
     rich.recent = rich.recent.faded(0.01)
     yield from settle(rich, 2)

@@ -6,7 +6,7 @@ import numpy as np
 
 from arm_learning.models.learner import Array
 from arm_learning.models.options import ModelOptions
-from arm_learning.models.physics import enriching, rivals
+from arm_learning.models.physics import discrepancy, enriching, joint_terms, rivals, sides
 from arm_learning.models.physics.fit import Fit
 from arm_learning.models.physics.geometry import Work
 from arm_learning.models.physics.model import geometry_class
@@ -18,6 +18,9 @@ from arm_learning.models.physics.wear import Detail
 _LARGEST_BLOCK = 320  # samples
 _MEMORIES_SUMMARISED = 12  # older samples fade
 _MOST_PRODUCTS = 25_000_000_000  # rows times values²: past this a table adds only time
+_FIRST_REVIEW = 80  # samples: twice the values of a worn arm of two joints
+_SOON = 0.1  # of the samples so far: enough to show the far side of what was missed
+_PATTERN = 1.0  # standard deviations of chance: a sound arm is searched at one review in six
 _LONGEST_WAIT = 4000  # samples between refits or second opinions
 
 
@@ -30,7 +33,7 @@ class Schedule:
     next_start: int = 0
     next_loosening: int = 0
     next_judgement: int = 0
-    next_richer: int = 80
+    next_richer: int = _FIRST_REVIEW
     #: The fit predicts well wherever the arm has worked, so a run of misses means a change.
     established: bool = False
 
@@ -83,6 +86,7 @@ class Estimator:
         fit.remember(rows)
         plan.next_refit = plan.after(0.05 if len(fit.rows) < 60 else 1.0 if full else 0.5)
         yield from settle(fit, 5, tolerance=2)
+        yield from sides.refit_sides(fit, self.limits, fit.rows, np.arange(len(fit.rows)))
         refusing = fit.weights[-3:].mean() < 0.3 and plan.seen >= plan.next_loosening
         if refusing:
             plan.next_loosening = plan.after(0.08)
@@ -90,7 +94,7 @@ class Estimator:
             yield from self._loosen(fit)
         if restarts and (refusing or plan.seen >= plan.next_start):
             yield from self._start_afresh(fit.rows)
-        yield from self._review()
+        yield from self._review(surprised)
 
     def update_many(self, rows: Rows) -> Work[None]:
         """Learn a table: fit a spread of its rows in full, and pass once over the others."""
@@ -108,14 +112,16 @@ class Estimator:
             self.unfitted = self.unfitted[spread_out(len(self.unfitted), self.capacity)]
             return
         yield from settle(self.fit, 30, tolerance=0.15)
-        if self._may_enrich(self.fit) and len(self.fit.rows) >= 30:
-            pattern = yield from enriching.pattern_in_misses(self.fit)
-            if pattern > 0.8 or len(self.limits) > 2:
+        rows = yield from sides.refit_sides(self.fit, self.limits, rows, picked)
+        if len(self.fit.rows) >= 30:
+            pattern = yield from self._select_joint_terms()
+            if self._may_enrich(self.fit) and (pattern > 0.8 or len(self.limits) > 2):
                 self.fit = yield from enriching.richer_fit(self.fit, 20, margin=1)
         for _ in range(6 if self._may_jitter(self.fit) else 0):
             if not (yield from rejitter(self.fit)):
                 break
             yield from settle(self.fit, 3)
+        yield from self._measure_discrepancy(self.fit)
         plan.next_richer = plan.after(0.5)
         if len(picked) < len(rows):
             rows = np.delete(rows, picked, axis=0)
@@ -157,27 +163,50 @@ class Estimator:
         if (yield from improbability(loose)) < (yield from improbability(fit)):
             self.fit = loose
 
-    def _review(self) -> Work[None]:
+    def _review(self, surprised: bool) -> Work[None]:
         """After a refit: add detail if it is needed, and make room."""
         plan, fit = self.schedule, self.fit
         assert fit is not None
         if plan.seen >= plan.next_richer:
-            pattern = (
-                (yield from enriching.pattern_in_misses(fit)) if self._may_enrich(fit) else 0.0
-            )
-            plan.next_richer = plan.after(0.4 if pattern > 1 else 1.0)
-            if (
-                pattern > 2.7
-            ):  # A stream must gain more than a table, since all later steps are slower.
+            pattern = yield from self._select_joint_terms()
+            fit = self.fit or fit
+            # A stream must gain more than a table, since all later steps are slower.
+            if pattern > 2.7:
                 self.fit = fit = yield from enriching.richer_fit(fit, 8, margin=4)
             for _ in range(3 if self._may_jitter(fit) else 0):
                 if not (yield from rejitter(fit)):
                     break
                 yield from settle(fit, 2)
+            yield from self._measure_discrepancy(fit)
+            is_odd = pattern > _PATTERN or fit.discrepancy.inflation > 1
+            plan.next_richer = plan.after(0.4 if is_odd else 1.0)
+        elif surprised and plan.seen >= _FIRST_REVIEW:
+            plan.next_richer = min(plan.next_richer, plan.after(_SOON))
+        if surprised or fit.discrepancy.inflation > 1:  # Something is yet to be explained.
+            plan.next_refit = min(plan.next_refit, plan.next_richer)
         yield from self._judge(fit)
         if fit.recent.samples > _MEMORIES_SUMMARISED * self.capacity:
             fit.recent = fit.recent.faded(0.7)
         yield from trim(fit, self.capacity, plan.established, self._draw())
+
+    def _select_joint_terms(self) -> Work[float]:
+        """Give the joints the terms that the misses call for. Returns the pattern that is left
+        for the residual, if that is still off."""
+        fit = self.fit
+        if fit is None or self.most_detail == Detail.IDEAL:
+            return 0.0
+        pattern = (yield from enriching.pattern_in_misses(fit)) if self._may_enrich(fit) else 0.0
+        is_plain = self._may_enrich(fit) and not fit.is_whitened
+        is_odd = pattern > _PATTERN or joint_terms.has_near_misses(fit)
+        if is_odd or not is_plain or (yield from discrepancy.drift_in(fit)).gain:
+            self.fit = yield from joint_terms.with_joint_terms(fit)
+        if self.fit is not fit and self.fit and self._may_enrich(self.fit):
+            return (yield from enriching.pattern_in_misses(self.fit))
+        return pattern
+
+    def _measure_discrepancy(self, fit: Fit) -> Work[None]:
+        if self.most_detail > Detail.IDEAL:
+            fit.discrepancy = yield from discrepancy.measured(fit)
 
     def _judge(self, fit: Fit) -> Work[None]:
         plan = self.schedule

@@ -14,8 +14,11 @@ _MOST = 30.0  # radians or seconds, for each reach of the camera's noise
 
 
 def factors(jitter: Array, slopes: Array, dims: int) -> Array:
-    """Cholesky factors (poses, dims, dims) of the covariances, in units of the noise."""
-    moves = (jitter[:, None] * slopes[: len(jitter)]).reshape(len(jitter), -1, dims)
+    """Cholesky factors (poses, dims, dims) of the covariances, in units of the noise.
+
+    `jitter` is (sources, poses), or (sources, 1) if it is alike at every pose.
+    """
+    moves = jitter[..., None] * slopes[: len(jitter)].reshape(len(jitter), -1, dims)
     moves = np.clip(np.nan_to_num(moves), -1e3, 1e3)  # a wild trial step must not break this
     covariances = np.eye(dims) + moves.transpose(1, 2, 0) @ moves.transpose(1, 0, 2)
     return np.linalg.cholesky(covariances).astype(float, copy=False)

@@ -7,6 +7,7 @@ import numpy as np
 from arm_learning.models.learner import Array, Learner, Vector
 from arm_learning.models.physics.fit import Fit
 from arm_learning.models.physics.scalar import ScalarTwoLink
+from arm_learning.models.physics.sides import travel_of
 from arm_learning.models.physics.two_link import TwoLink
 
 _POSES_AT_ONCE = 512  # keeps the derivatives in the cache
@@ -21,6 +22,7 @@ class Predictor(Learner):
     def publish(self, fit: Fit) -> None:
         self.fitted = fit.copy()
         self.noise = fit.scatter * fit.model.scale
+        self.travel = travel_of(fit, self.limits)
         if isinstance(fit.model.geometry, TwoLink):
             self._scalar = ScalarTwoLink(fit.model, fit.model.geometry, fit.values)
 
@@ -64,12 +66,15 @@ class Predictor(Learner):
     def uncertainty(self, angles: Array, directions: Array | None = None) -> Array:
         if self.fitted is None or not len(angles):
             return super().uncertainty(angles)
-        parts = [slice(row, row + _POSES_AT_ONCE) for row in range(0, len(angles), _POSES_AT_ONCE)]
-        sides = np.zeros_like(angles) if directions is None else directions
-        variances = np.concatenate([self.fitted.variances(angles[p], sides[p]) for p in parts])
+        posterior, lasting = _in_parts(self.fitted, angles, directions)
         # The covariance takes the learned noise and priors as exact, and is this much too narrow.
         widening = 1.05 + 3 / (self.fitted.weights.sum() + self.fitted.legacy.samples + 3)
-        return widening * self.fitted.model.scale * np.sqrt(variances)
+        return self.fitted.model.scale * np.sqrt(widening**2 * posterior + lasting)
+
+    def repeatability(self, angles: Array, directions: Array | None = None) -> Array:
+        if self.fitted is None or not len(angles):
+            return super().repeatability(angles)
+        return self.fitted.model.scale * np.sqrt(_in_parts(self.fitted, angles, directions)[1])
 
     def skeleton(self, angles: Vector) -> Array | None:
         if self.fitted is None:
@@ -79,3 +84,10 @@ class Predictor(Learner):
         points = model.from_plane(values, model.geometry.skeleton(values[model.parts[1]], joints))
         points[-1] = self.predict_one(angles)
         return points
+
+
+def _in_parts(fit: Fit, angles: Array, directions: Array | None) -> Array:
+    """`Fit.stated_variances`: (2, poses, dims)."""
+    parts = [slice(row, row + _POSES_AT_ONCE) for row in range(0, len(angles), _POSES_AT_ONCE)]
+    sides = np.zeros_like(angles) if directions is None else directions
+    return np.concatenate([fit.stated_variances(angles[p], sides[p]) for p in parts], axis=1)

@@ -59,10 +59,28 @@ def describe(fit: Fit, limits: Array) -> dict[str, Any]:
     if fit.jitter.any():
         described["stamp_jitter"] = float(fit.jitter[0] * fit.noise)
         described["joint_jitter"] = (fit.jitter[1:] * fit.noise * model.wear.units).tolist()
+    if model.breakpoints:
+        described["breakpoints"] = _breakpoints(fit, model.breakpoints.joint_of)
+    if fit.discrepancy.inflation > 1:
+        described["repeatability"] = (fit.discrepancy.joints * model.wear.units).tolist()
     described["outlier_share"] = float(np.mean(fit.weights < 0.5))
     if model.detail > wear.Detail.IDEAL:
         described["uses_residual"] = model.detail == wear.Detail.RICH
     return described
+
+
+def _breakpoints(fit: Fit, joint_of: list[int]) -> list[dict[str, float]]:
+    centres, units = fit.model.wear.centres.tolist(), fit.model.wear.units.tolist()
+    rows = fit.values[fit.model.parts[5]].reshape(-1, 4).tolist()
+    return [
+        {
+            "joint": joint + 1,
+            "at": centres[joint] + units[joint] * place,
+            "step": 2 * step * units[joint],
+            "change_of_gain": 2 * bend,
+        }
+        for joint, (bend, step, place, _) in zip(joint_of, rows, strict=True)
+    ]
 
 
 def _joint_measures(fit: Fit) -> dict[str, Callable[[Array], Any]]:
@@ -73,17 +91,19 @@ def _joint_measures(fit: Fit) -> dict[str, Callable[[Array], Any]]:
     lever = offsets / np.maximum((offsets**2).sum(axis=0), 1e-300)
 
     def gains(values: Array) -> Array:
-        slopes = (model.joint_angles(values, angles) * lever).sum(axis=0)
+        slopes = (model.motor_angles(values, angles) * lever).sum(axis=0)
         return np.where(lever.any(axis=0), slopes, 1 + values[model.indices("gain")])
 
     def encoder_error(values: Array) -> Array:
-        return (model.joint_angles(values, angles) - gains(values) * offsets).std(axis=0)
+        return (model.motor_angles(values, angles) - gains(values) * offsets).std(axis=0)
 
     measures: dict[str, Callable[[Array], Any]] = {"gains": gains}
     if model.detail > wear.Detail.IDEAL:
         backlash = model.indices("backlash")
         measures["backlash"] = lambda values: 2 * values[backlash] * model.wear.units
         measures["encoder_error"] = encoder_error
+    if play := model.play:
+        measures["loaded_play"] = lambda values: 2 * np.abs(play.split(values[model.parts[4]])[2])
     return measures
 
 
@@ -98,7 +118,7 @@ def _two_link_measures(fit: Fit, geometry: TwoLink) -> dict[str, Callable[[Array
 
     def elbow_bias(values: Array) -> float:
         """The angle between the links when both joints read zero."""
-        biases = (model.joint_angles(values, angles) - gains(values) * angles).mean(axis=0)
+        biases = (model.motor_angles(values, angles) - gains(values) * angles).mean(axis=0)
         return cmath.phase(forearm(values) * cmath.exp(1j * (rates[1] - rates[0]) @ biases))
 
     return {
@@ -111,7 +131,8 @@ def _two_link_measures(fit: Fit, geometry: TwoLink) -> dict[str, Callable[[Array
 def _standard_error(fit: Fit, measure: Callable[[Array], Any]) -> Any:
     """By the delta method, along the rows of the covariance's root that reach the arm's values."""
     step, centre = 1e-3, np.asarray(measure(fit.values))
-    arm = slice(0, fit.model.parts[1].stop if fit.model.joints == 2 else fit.model.parts[0].stop)
+    parts = fit.model.parts
+    arm = np.r_[: parts[1 if fit.model.joints == 2 else 0].stop, parts[4], parts[5]]
     variance = np.zeros_like(centre)
     for row in np.linalg.qr(fit.root[:, arm], mode="r"):
         values = fit.values.copy()

@@ -5,7 +5,7 @@ import numpy as np
 from arm_learning.models.checks import restored
 from arm_learning.models.learner import Array, State
 from arm_learning.models.options import ModelOptions
-from arm_learning.models.physics.fit import Fit
+from arm_learning.models.physics.fit import Discrepancy, Fit
 from arm_learning.models.physics.gaussian import Summary
 from arm_learning.models.physics.model import Model
 from arm_learning.models.physics.prior import Prior
@@ -18,6 +18,7 @@ def fit_state(fit: Fit) -> State:
         "prior": fit.prior._asdict(),
         "noise": [fit.noise, fit.widening, fit.earlier_noise, float(fit.noise_freedom)],
         "jitter": fit.jitter,
+        "discrepancy": fit.discrepancy._asdict(),
         "rows": fit.rows,
         "weights": fit.weights,
         "recent": {**fit.recent._asdict(), "samples": float(fit.recent.samples)},
@@ -32,6 +33,7 @@ def fit_from_state(limits: Array, options: ModelOptions, state: State) -> Fit:
     size = model.size
     rows = checked(state["rows"], -1, 3 * len(limits) + options.dims)
     noise, widening, earlier_noise, noise_freedom = checked(state["noise"], 4).tolist()
+    inflation = restored(state["discrepancy"]["inflation"], ()).item()
     fit = Fit(
         model=model,
         values=checked(state["values"], size),
@@ -44,13 +46,15 @@ def fit_from_state(limits: Array, options: ModelOptions, state: State) -> Fit:
         precision=checked(state["precision"], size, size),
         root=checked(state["root"], size, size),
         jitter=checked(state["jitter"], 1 + len(limits)),
+        discrepancy=Discrepancy(checked(state["discrepancy"]["joints"], len(limits)), inflation),
         widening=widening,
         earlier_noise=earlier_noise,
         noise_freedom=noise_freedom,
         solved=True,
     )
     checked([*model.origin, model.scale, *model.wear.spans.flat], -1)
-    if min(noise, widening, model.scale, *fit.prior.spreads, *model.wear.halves, len(rows)) <= 0:
+    scales = noise, widening, inflation, model.scale, *fit.prior.spreads, *model.wear.halves
+    if min(*scales, len(rows)) <= 0:
         raise ValueError("a scale, a spread or a count is not positive")
     return fit
 

@@ -20,7 +20,7 @@ class ScalarTwoLink:
     """Gives what `Model` gives at fixed values, and the inverse nearly in closed form."""
 
     def __init__(self, model: Model, geometry: TwoLink, values: Array) -> None:
-        worn, shape, lens, rest = model.split(values)
+        worn, shape, lens, rest, play, breakpoints = model.split(values)
         self._model, self._values = model, values
         self._origin, self._scale = complex(*model.origin.tolist()), model.scale
         self._camera = Camera.of(lens)
@@ -28,14 +28,17 @@ class ScalarTwoLink:
         self._links = (geometry.upper, *shape.view(complex).tolist())
         spans = model.wear.centres.tolist(), model.wear.halves.tolist()
         terms = model.wear.table(worn).T.tolist()
-        self._joints = [
-            _Joint(*joint)
-            for joint in zip(terms, *spans, model.wear.wraps_at.tolist(), strict=True)
-        ]
+        joints = list(zip(terms, *spans, model.wear.wraps_at.tolist(), strict=True))
+        self._joints = [_Joint(*joint) for joint in joints]
+        if model.breakpoints:
+            rows, joint_of = breakpoints.reshape(-1, 4), np.array(model.breakpoints.joint_of)
+            self._joints = [_BrokenJoint(rows[joint_of == k], *joints[k]) for k in range(2)]
+        self._play = model.play.for_pair(play) if model.play else None
         self._residual = _residual_function(model, rest)
         upper, fore, shoulder_sag, elbow_sag = self._links
         wobbles = model.wear.table(worn)[wear.SQUARE :].ravel().tolist()
         self._is_worn = math.hypot(*wobbles, abs(shoulder_sag), abs(elbow_sag)) > 1.5e-3
+        self._is_worn |= model.has_flips
         self._gives = shoulder_sag.conjugate(), elbow_sag.conjugate()
         # Each joint's reading, as a sum of the upper arm's heading and the elbow's bend.
         first, second = self._joints
@@ -55,6 +58,8 @@ class ScalarTwoLink:
         if self._residual:
             shift, _, _, twist, _, _ = self._residual(first.centred(a), second.centred(b))
             shoulder, elbow = shoulder + twist.real, elbow + twist.imag
+        if self._play:
+            shoulder, elbow = self._play(shoulder, elbow, side_a, side_b)[:2]
         upper, fore, shoulder_sag, elbow_sag = self._links
         r11, r12, r21, r22 = self._rates
         forearm = fore * rect(1.0, r21 * shoulder + r22 * elbow)
@@ -71,6 +76,8 @@ class ScalarTwoLink:
         if self._residual:
             more = self._residual(first.centred(a), second.centred(b))
             shoulder, elbow = shoulder + more[3].real, elbow + more[3].imag
+        if self._play:
+            shoulder, elbow, ss, se, es, ee = self._play(shoulder, elbow, side_a, side_b)
         upper, fore, _, _ = self._links
         shoulder_give, elbow_give = self._gives
         r11, r12, r21, r22 = self._rates
@@ -86,6 +93,11 @@ class ScalarTwoLink:
         by_upper = 1j * (upper_arm - rigid * upper_load.imag)
         by_fore = 1j * (drooped - rigid * fore_load.imag - forearm * elbow_load.imag)
         by_shoulder, by_elbow = r11 * by_upper + r21 * by_fore, r12 * by_upper + r22 * by_fore
+        if self._play:
+            by_shoulder, by_elbow = (
+                by_shoulder * ss + by_elbow * es,
+                by_shoulder * se + by_elbow * ee,
+            )
         by_a, by_b = by_shoulder * slope_a, by_elbow * slope_b
         if self._residual:
             point += more[0]
@@ -146,8 +158,11 @@ class ScalarTwoLink:
         forearm = fore * rect(1.0, r21 * shoulder + r22 * elbow)
         droop = ((upper * rect(1.0, r11 * shoulder + r12 * elbow) + forearm) * shoulder_give).real
         bend = (forearm * elbow_give).real
-        a_error = first.angle(a, side_a) - shoulder + a_by_heading * droop + a_by_bend * bend
-        b_error = second.angle(b, side_b) - elbow + b_by_heading * droop + b_by_bend * bend
+        worn_a, worn_b = first.angle(a, side_a), second.angle(b, side_b)
+        if self._play:
+            worn_a, worn_b = self._play(worn_a, worn_b, side_a, side_b)[:2]
+        a_error = worn_a - shoulder + a_by_heading * droop + a_by_bend * bend
+        b_error = worn_b - elbow + b_by_heading * droop + b_by_bend * bend
         return a - a_error / first.gain, b - b_error / second.gain
 
     def _to_readings(self, bearing, lead, bend):  # type: ignore[no-untyped-def]
@@ -219,6 +234,27 @@ class _Joint:
             weighted = weighted * turn + ripple
         angle = c0 + t * (c1 + t * (c2 + t * c3)) + ripple.real - backlash * side
         return angle, c1 + t * (2 * c2 + 3 * t * c3) - weighted.imag
+
+
+class _BrokenJoint(_Joint):
+    """And its `Breakpoints`."""
+
+    __slots__ = ("_breakpoints",)
+
+    def __init__(self, rows: Array, terms: list[float], *span: float) -> None:
+        super().__init__(terms, *span)
+        self._breakpoints = np.column_stack([rows[:, :3], np.exp(rows[:, 3])]).tolist()
+
+    def angle(self, reading: float, side: float) -> float:
+        return self.linearise(reading, side)[0]
+
+    def linearise(self, reading: float, side: float) -> tuple[float, float]:
+        (angle, slope), t = super().linearise(reading, side), self.centred(reading)
+        for bend, step, place, width in self._breakpoints:
+            mean = math.tanh((t - place) / width)
+            angle += bend * abs(t - place) + step * mean
+            slope += (bend if t > place else -bend) + step * (1 - mean * mean) / width
+        return angle, slope
 
 
 def _residual_function(
