@@ -98,18 +98,21 @@ class Readiness:
         if not visible.any():
             return "the hand is out of view nearly everywhere"
         doubts = np.linalg.norm(model.uncertainty(self._probes, self._sides)[visible], axis=1)
+        own = np.linalg.norm(model.repeatability(self._probes, self._sides)[visible], axis=1)
         aided = bool(np.isfinite(doubts).all())
         blocks = round((_TESTED_TRAVEL if aided else _TESTED_TRAVEL_UNAIDED) / _BLOCK)
         error = _trimmed_rms([miss for block in list(self._misses)[-blocks:] for miss in block])
         centred = np.array(self._hands) - np.median(self._hands, axis=0)
         size = 1.5 * float(np.median(np.linalg.norm(centred, axis=1)))
-        noise = self._noise(model, camera_noise, size)
+        noise = self._noise(model, camera_noise, size, float(np.median(own)))
         # A miss holds the camera's noise as well as the model's error.
         allowed = self._tolerance or _HELD_OUT * noise
         allowed = math.hypot(allowed, math.sqrt(model.dims) * noise)
         radius = 0.5 * 0.1 ** (1 / len(self._span))
         covered = float(np.mean(self._gaps[visible] < radius))
-        doubt = float(np.quantile(doubts, 0.98)) if aided else 0.0
+        # Where play may be either way, no more is asked than to know the pose as well as that.
+        doubts = np.sqrt(np.maximum(doubts**2 - 2 * own**2, 0))
+        doubt = float(max(np.quantile(doubts, 0.98), np.median(own))) if aided else 0.0
         if covered < (_COVERED if aided else _COVERED_UNAIDED) or len(self._misses) < blocks:
             shortfall = f"{covered:.0%} of the range is covered"
         elif not error <= allowed:
@@ -117,7 +120,7 @@ class Readiness:
         elif doubt > max(self._tolerance, self._allowed_doubt * noise):
             shortfall = f"some poses are uncertain by {doubt:.3g}, against noise of {noise:.3g}"
         else:
-            self.accuracy = Accuracy(error, noise, size)
+            self.accuracy = Accuracy(error, self._noise(model, camera_noise, size, 0.0), size)
             return ""
         misfit = model.learner.noise > max(3 * _COARSEST * size, 3 * noise, self._tolerance)
         if self._travel > (_HOPELESS if misfit else _EXHAUSTED) * max(len(self._span), 2) / 2:
@@ -127,13 +130,13 @@ class Readiness:
             )
         return shortfall
 
-    def _noise(self, model: Kinematics, camera_noise: float, size: float) -> float:
+    def _noise(self, model: Kinematics, camera_noise: float, size: float, own: float) -> float:
         """The camera's noise; after long enough, also the arm's own, as the model has found it."""
         stated = model.learner.noise
         # In a coarse stream motion passes for noise, and the model's residuals bound it better.
         noise = min(camera_noise, 1.5 * stated, 5 * _COARSEST * size)
-        if self._travel > _PATIENCE and stated > noise:
-            noise = max(noise, min(stated, _COARSEST * size))
+        if self._travel > _PATIENCE:
+            noise = max(noise, min(max(own, stated), _COARSEST * size))
         return max(_FINEST * size, noise)
 
 
