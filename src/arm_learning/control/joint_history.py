@@ -75,7 +75,7 @@ class JointHistory:
         self._names = arm.joints
         self._index = {name: index for index, name in enumerate(arm.joints)}
         self._tracks = [_Track() for _ in arm.joints]
-        self._directions = DirectionTracker(np.array(arm.limits))
+        self.directions = DirectionTracker(np.array(arm.limits))
         self._drops = drops
         self._latest = [math.nan] * len(arm.joints)
         self._returns: deque[float] = deque(maxlen=_RETURNS_IN_A_CONFLICT)
@@ -118,7 +118,7 @@ class JointHistory:
         if not taken or (self.pose is None and not all(map(math.isfinite, self._latest))):
             return False
         self.pose = list(self._latest)
-        self.direction = list(self._directions.update(self.pose))
+        self.direction = list(self.directions.update(self.pose))
         for index in taken:
             self._tracks[index].add(stamp, self.pose[index], self.direction[index])
         if all(track.times for track in self._tracks):

@@ -68,6 +68,7 @@ class Study:
     def work(self) -> bool:
         """Do one short piece of work. Returns whether there was any."""
         pairing = self._pairing
+        pairing.joints.directions.adapt(self.model.learner.travel)
         if self.accuracy is None and self.readiness.due:
             self.readiness.judge(self.model, pairing.camera.noise)
             return True
