@@ -37,6 +37,18 @@ def test_the_built_in_arm_droops_and_sticks_and_still_reaches(load):
     assert_reaches(rig, 12)
 
 
+def test_a_joint_that_sticks_and_then_slips_is_no_block():
+    rig = WatchedRig({"seed": 2}, autostart=False, max_speed=1.0)
+    arm, write, slipping = rig.arm, rig.arm.write, np.zeros(2, dtype=bool)
+
+    def stick_or_slip(now, command):
+        slipping[:] = abs(command - arm.shafts) > np.where(slipping, 0.002, 0.05)
+        write(now, np.where(slipping, command, arm.shafts))
+
+    arm.write = stick_or_slip
+    assert_reaches(rig.get_ready(), 20)
+
+
 def test_reaches_at_the_edge_of_the_range_end_on_target_or_are_refused():
     rig, refusals = ready(NO_PLAY["vertical"]), []
     corners = [[a, b] for a in (-1.19, 1.19) for b in (-1.49, 0.4, 1.49)]
