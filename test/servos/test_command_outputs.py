@@ -75,6 +75,16 @@ def test_a_stream_that_paused_is_not_taken_up_again(ros):
     assert [command["j1"] for command in controller.commands] == [0.1, 0.4]
 
 
+def test_after_a_short_pause_the_arm_is_not_called_back_from_its_ramp(ros):
+    output, controller = ready_output(ros, "joint_trajectory")
+    output.send(0.0, [0.0, 0.0], [0.0, -0.5])
+    for tick in range(1, 8):
+        output.send(0.2 + 0.01 * tick, [0.0, -0.01 * tick], [0.0, -0.5])
+    ros.wait_for(lambda: controller.commands and controller.commands[-1]["j2"] < -0.065, "the end")
+    sent = [command["j2"] for command in controller.commands]
+    assert sent == pytest.approx([0, -0.05, -0.06, -0.07])
+
+
 def test_a_switch_that_was_not_announced_is_found_from_the_managers_reports(ros):
     output, controller = ready_output(ros, "forward_position")
     ros.node.create_subscription(Float64MultiArray, "scaled_controller/commands", print, 1)
@@ -116,6 +126,7 @@ def test_trajectories_are_never_rejected_and_end_at_rest_within_limits(ros):
     output, controller = ready_output(ros, "joint_trajectory")
     cases = [([0, 0], [0, 0]), ([0.999, 0], [0.05, 0.5]), ([1.2, -1], [-0.1, -1e-12])]
     for positions, velocities in cases:
+        output.restart()
         output.send(0, positions, velocities)
     ros.wait_for(lambda: len(controller.trajectories) == len(cases), "the trajectories")
     assert not controller.rejections

@@ -1,5 +1,6 @@
 """Sends the command stream to our own topic, or to a ros2_control controller."""
 
+import math
 from array import array
 from collections.abc import Sequence
 from typing import Any
@@ -17,6 +18,7 @@ from arm_learning.ros.io_settings import CommandSettings
 from arm_learning.ros.node import OUTPUT_QOS
 
 _SHORTEST_TRAJECTORY_SECONDS = 0.02
+_RUN_ON = 0.003  # rad: a step back of two encoder steps does no harm
 
 
 class CommandOutput:
@@ -153,11 +155,26 @@ class _TrajectoryOutput(_ControllerOutput):
         super().__init__(node, JointTrajectory, settings, joints)
         self._limits = settings.limits
         self._acceleration = settings.acceleration
+        #: The last ramp's start, and the number, angle and speed of its fastest joint.
+        self._ramp = 0.0, 0, 0.0, 0.0
+
+    def restart(self) -> None:
+        super().restart()
+        self._ramp = 0.0, 0, 0.0, 0.0
+
+    def _trails_the_ramp(self, now: float, positions: Sequence[float]) -> bool:
+        """After a late tick the arm has run on, and must not be called back."""
+        began, joint, angle, speed = self._ramp
+        seconds = min(now - began, abs(speed) / self._acceleration)
+        run = seconds * (abs(speed) - self._acceleration * seconds / 2)
+        return bool(speed) and run - math.copysign(1, speed) * (positions[joint] - angle) > _RUN_ON
 
     def send(self, now: float, positions: Sequence[float], velocities: Sequence[float]) -> None:
-        if not self._admits(now):
+        if not self._admits(now) or self._trails_the_ramp(now, positions):
             return
-        seconds = max(max(map(abs, velocities)) / self._acceleration, _SHORTEST_TRAJECTORY_SECONDS)
+        fastest = max(range(len(velocities)), key=lambda joint: abs(velocities[joint]))
+        self._ramp = now, fastest, positions[fastest], velocities[fastest]
+        seconds = max(abs(velocities[fastest]) / self._acceleration, _SHORTEST_TRAJECTORY_SECONDS)
         rest = [
             min(max(x + speed * seconds / 2, min(low, x)), max(high, x))
             for x, speed, (low, high) in zip(positions, velocities, self._limits, strict=True)
