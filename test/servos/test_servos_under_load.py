@@ -134,12 +134,14 @@ def test_a_stream_that_allows_for_the_droop_of_limp_servos_is_taken_up(bench, su
     assert shafts(rig) == pytest.approx(LIFTED, abs=0.02)
 
 
-def test_a_stream_from_the_drooped_pose_ends_where_it_says(bench):
+def test_a_stream_from_the_drooped_pose_lifts_the_arm_at_once_and_ends_where_it_says(bench):
     rig = bench("feetech", **LOADS["MuJoCo"])
     lifted(rig)
     height = shafts(rig)[0]
     rig.steer([0.3, 0.3])
-    rig.run(1.2, lambda: shafts(rig)[0] < height - 0.005 and pytest.fail("it dipped"))
+    assert not rig.run(0.2, lambda: shafts(rig)[0] < height - 0.005)
+    assert shafts(rig)[0] > height + 0.01
+    rig.run(1)
     assert rig.bus.goals[-1][1] == pytest.approx([0.3, 0.3], abs=RESOLUTION)
 
 

@@ -16,6 +16,7 @@ _JOIN_RADIANS = 0.1
 _LAG_SECONDS = 0.25  # the most that a working servo trails its goal
 _STALL_SECONDS = 0.1
 _SETTLE_SECONDS = 0.3
+_FADE = 1 / 3  # of the travel: a goal that waited for the stream would look like a blocked arm
 _SLOW_SHARE = 0.1  # of max_speed
 _LONGEST_STEP_SECONDS = 0.08
 
@@ -157,7 +158,7 @@ class Follower:
         for joint, (x, first) in enumerate(zip(command, self._first, strict=True)):
             self._faded[joint] = max(self._faded[joint], abs(x - first))
         parts = zip(command, self._bumps, self._faded, strict=True)
-        return [x + shrunk(bump, faded) for x, bump, faded in parts]
+        return [x + shrunk(bump, _FADE * faded) for x, bump, faded in parts]
 
     def _watch_for_stall(self) -> None:
         stuck = self._strain is not None and self._strain.most > self._stall
