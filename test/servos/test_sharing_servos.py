@@ -145,3 +145,16 @@ def test_the_doctor_finds_a_pose_that_the_driver_refuses(bench, kind, zeros, wor
 def test_the_doctor_finds_a_pose_that_the_learner_refuses(bench, monkeypatch):
     rig = bench("feetech", ids=(1, 2, 3))
     assert "keep_out box 1" in doctors_faults(rig, monkeypatch, keep_out=[0.1, 0.3, -0.5, 0.0])
+
+
+def test_the_doctor_does_not_ask_two_servos_for_the_rest_of_an_so_101(ros, live_bus):
+    patient = (
+        "from arm_learning.devices import serial_port; serial_port.REPLY_SECONDS = 5\n"
+        "from arm_learning.checkup import servos; servos._USUAL_IDS = [1, 2]\n"
+        "from arm_learning.cli import main; main()"
+    )
+    flags = "--port", live_bus("feetech", pose=(0, 0)).path, "--camera", "none.avi"
+    doctor = ros.start_python("-c", patient, "doctor", "--arm", "feetech", *flags, "--seconds", 0.1)
+    doctor.popen.wait(60)
+    levels = [line.split()[0] for line in doctor.log.splitlines() if line[7:].startswith("servos")]
+    assert levels == ["ok"], doctor.log
