@@ -184,7 +184,7 @@ class Bench:
 
     def reach(self, target):
         """The true miss, in pixels."""
-        assert self.loop.on_target(self.now, target) is None
+        assert (refusal := self.loop.on_target(self.now, target)) is None, refusal
         self.step()
         assert self.run(60, lambda: self.loop.state == READY), self.loop.reason
         self.run(0.3)
