@@ -34,6 +34,40 @@ def test_a_restored_model_at_rest_notices_a_moved_camera_and_admits_its_doubt():
     assert len(bench.alarms) == 1 and bench.model.learner.change.kind == "camera"
 
 
+def test_a_look_alike_at_one_pose_leaves_the_model_as_it_was():
+    bench = experienced(6, outliers=0)
+    resting = np.tile([0.5, 1.0], (20, 1))
+    doubt = bench.teach(resting).model.uncertainty(bench.unseen()).mean()
+    bench.teach(resting, bench.see(resting) + [60, -80])
+    assert len(bench.alarms) == 1 and bench.error() < 0.5
+    assert bench.model.uncertainty(bench.unseen()).min() > 50
+    bench.teach(resting)
+    assert bench.model.learner.change is None and bench.error() < 0.5
+    assert bench.model.uncertainty(bench.unseen()).mean() < 1.2 * doubt
+
+
+def test_a_still_look_alike_is_not_confirmed_by_a_creeping_arm():
+    bench = experienced(7, outliers=0)
+    poses = np.linspace([0.5, 1.0], [0.8, 1.1], 100)
+    bench.teach(poses, bench.draw.normal(bench.arm.hand(poses[0]) + 30, NOISE, (100, 2)))
+    assert len(bench.alarms) == 1 and bench.error() < 0.5
+
+
+@pytest.mark.parametrize("method", ["auto", "physical"])
+def test_a_joint_anywhere_in_its_play_has_not_slipped(method):
+    """The side is a matter of chance, so the backlash that travel shows is nil."""
+    bench, play = Bench(8, wear=0, method=method), np.radians(0.5)
+    poses = bench.poses(300)
+    sides = np.where(bench.draw.random(poses.shape) < 0.04, 1, -1)
+    bench.teach(poses, bench.see(poses + play * sides))
+    for pose in bench.poses(6):
+        poses = np.linspace(pose - 0.1, pose, 20)
+        bench.teach(poses, bench.see(poses + play))
+        poses = bench.poses(20)
+        bench.teach(poses, bench.see(poses - play))
+    assert not bench.alarms
+
+
 def test_another_arm_is_learned_afresh():
     bench = experienced(1)
     bench.arm = TrueArm(99, wear=1)
@@ -76,3 +110,12 @@ def test_a_state_taken_at_any_moment_restores():
         copy = ArmModel.from_state(bench.model.state())
         np.testing.assert_allclose(copy.forward(pose), bench.model.forward(pose))
         copy.learn(pose, bench.arm.hand(pose))
+
+
+def test_a_state_taken_in_mid_refit_holds_every_sample():
+    bench = Bench(5)
+    for count, pose in enumerate(bench.poses(150), 1):
+        copy = ArmModel.from_state(bench.teach(pose[None]).model.state())
+        state = copy.learner.state()
+        fitted = state["unfitted"] if state["fit"] is None else state["fit"]["rows"]
+        assert len(fitted) + len(state["queue"]) == count

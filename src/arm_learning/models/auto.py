@@ -19,7 +19,7 @@ from arm_learning.models.physics import changes, report, rivals, saving, wear
 from arm_learning.models.physics.estimator import Estimator, Schedule
 from arm_learning.models.physics.geometry import Work, finish
 from arm_learning.models.physics.predictor import Predictor
-from arm_learning.models.physics.samples import RestFilter, spread_out, without_repeats
+from arm_learning.models.physics.samples import RestFilter, Rows, spread_out, without_repeats
 from arm_learning.models.physics.suspicion import Suspicion
 from arm_learning.models.physics.watch import Watch
 from arm_learning.models.physics.wear import Detail
@@ -48,6 +48,8 @@ class AutoLearner(Predictor):
         self._still = [0.0] * len(limits)
         self._job: Work[None] | None = None
         self._queue: list[list[float]] = []
+        # What a save must hold in place of the job in hand: the state from before it.
+        self._before_job: tuple[Schedule, Rows, list[list[float]]] | None = None
         self._suspicion = Suspicion(self._excess)
         self._width = 3 * len(limits) + options.dims
         self._block = self._estimator.block
@@ -70,6 +72,8 @@ class AutoLearner(Predictor):
             self._queue.append(row)
         if self._suspicion.add(row) or self._job or len(self._queue) >= self._block:
             self._work()
+        elif self._watch.unanswered:
+            self._dismiss_if_calm()
 
     def refine(self) -> bool:
         """Use an idle moment for one slice of work. False if there was none worth doing."""
@@ -132,6 +136,14 @@ class AutoLearner(Predictor):
         self._estimator.first_lag = self._retimed
         self.lag -= seconds
 
+    def reopen(self) -> None:
+        self._catch_up()
+        self._watch.forget()
+        if (fit := self._estimator.fit) is not None:
+            self._estimator.adopt(finish(changes.after_drift(fit)), established=False)
+            self._suspicion.clear()
+            self._publish()
+
     def reopen_lag(self) -> None:
         """The hands are paired by a new clock offset, so the lag is unknown again."""
         self._catch_up()
@@ -139,8 +151,23 @@ class AutoLearner(Predictor):
         if self._estimator.fit is not None:
             self._estimator.fit = finish(changes.with_new_lag(self._estimator.fit))
             self._retimed = self._estimator.first_lag = 0.0
-            self._suspicion.clear()
+            if not self._watch.unanswered:
+                self._suspicion.clear()
             self._publish()
+
+    def uncertainty(self, angles: Array, directions: Array | None = None) -> Array:
+        unanswered = self._watch.unanswered * self.fitted.model.scale if self.fitted else 0.0
+        return np.hypot(super().uncertainty(angles, directions), unanswered)
+
+    def prior_hands(self, angles: Array, directions: Array) -> tuple[Array, Array] | None:
+        if (fit := self.fitted) is None:
+            return None
+        model, prior = fit.model, fit.prior
+        images, slopes = model.by_values(fit.values, angles, directions, None)
+        images = images + np.tensordot((prior.centre - fit.values) * (prior.usual > 0), slopes, 1)
+        departures = model.scale * np.maximum(prior.spreads, prior.usual)[:, None, None] * slopes
+        departures[model.parts[3]] = 0.0  # the residual would explain anything
+        return model.origin + model.scale * images, departures
 
     def parameters(self) -> dict[str, Any]:
         if self.fitted is None:
@@ -150,11 +177,13 @@ class AutoLearner(Predictor):
         return {**described, "last_change": self.change.message} if self.change else described
 
     def state(self) -> State:
+        estimator = self._estimator
+        schedule, unfitted, taken = self._before_job or (estimator.schedule, estimator.unfitted, [])
         state = {
             "fit": None if self.fitted is None else saving.fit_state(self.fitted),
-            "schedule": dataclasses.asdict(self._estimator.schedule),
-            "unfitted": self._estimator.unfitted,
-            "queue": np.reshape(self._queue, (-1, self._width)),
+            "schedule": dataclasses.asdict(schedule),
+            "unfitted": unfitted,
+            "queue": np.reshape(taken + self._queue, (-1, self._width)),
             "suspicion": self._suspicion.state(self._width),
             "rest": self._rest.state(),
             "retimed": self._retimed,
@@ -201,9 +230,16 @@ class AutoLearner(Predictor):
                         return
         except np.linalg.LinAlgError:  # An arm may be moving on this model: keep the last good one.
             self._estimator.fit = self.fitted and self.fitted.copy()
+        self._before_job = None
+
+    def _dismiss_if_calm(self) -> None:
+        if self._watch.unanswered and self._suspicion.is_calm:
+            self._watch.withdraw()
 
     def _learn_queue(self) -> Work[None]:
         estimator, queue, suspicion = self._estimator, self._queue, self._suspicion
+        self._dismiss_if_calm()
+        self._before_job = dataclasses.replace(estimator.schedule), estimator.unfitted, queue
         self._queue, surprised = [], suspicion.aroused
         if surprised:
             suspects, is_new_run = suspicion.hand_over()
@@ -214,6 +250,8 @@ class AutoLearner(Predictor):
                 suspicion.clear()
                 self._rest.renew()
                 return
+        if self._watch.awaits_motion:
+            return
         if queue or (surprised and not estimator.schedule.established):
             yield from estimator.update(np.array(queue).reshape(-1, self._width), surprised)
             self._publish()
@@ -226,6 +264,7 @@ class AutoLearner(Predictor):
 
     def _publish(self) -> None:
         fit, self._block = self._estimator.fit, self._estimator.block
+        self._before_job = None
         schedule = self._estimator.schedule
         self._suspicion.is_hasty = not schedule.established and schedule.seen > 12
         if fit is None or (self.fitted and self.fitted.values is fit.values):
@@ -238,7 +277,7 @@ class AutoLearner(Predictor):
         noise = max(fit.scatter, changes.LEAST_MISS) * fit.model.scale
         self._usual_miss = math.sqrt(self.options.dims) * noise
 
-    def _report(self, alarm: Alarm, is_new: bool) -> None:
+    def _report(self, alarm: Alarm | None, is_new: bool) -> None:
         self.change = alarm
-        if is_new or self.alarm is not None:
+        if alarm and (is_new or self.alarm is not None):
             self.alarm = alarm

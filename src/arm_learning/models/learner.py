@@ -122,12 +122,22 @@ class Learner(ABC):
         """The part of `uncertainty` that is the arm's own, which no more samples would remove."""
         return np.zeros((len(angles), self.options.dims))
 
+    def prior_hands(self, angles: Array, directions: Array) -> tuple[Array, Array] | None:
+        """What the method expects of any arm near this one, if it can say, as a Gaussian.
+
+        That is the mean (poses, dims), and independent departures from it (any, poses, dims).
+        """
+        return None
+
     def skeleton(self, angles: Vector) -> Array | None:
         """Base, joints and hand (points, dims) in the hand's frame, if the method knows them."""
         return None
 
     def retime(self, seconds: float) -> None:  # noqa: B027 - most methods keep no `lag`
         """From now on, hands are paired with angles `seconds` earlier: take that off `lag`."""
+
+    def reopen(self) -> None:  # noqa: B027
+        """The arm has changed a little, at some time: let new samples outweigh those so far."""
 
     def reopen_lag(self) -> None:  # noqa: B027
         """The camera's clock may have changed, as it does at each start: learn `lag` anew."""

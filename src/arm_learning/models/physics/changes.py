@@ -12,7 +12,7 @@ from arm_learning.models.physics.fit import Fit
 from arm_learning.models.physics.gaussian import Summary, covariance_root
 from arm_learning.models.physics.geometry import Work
 from arm_learning.models.physics.refit import settle
-from arm_learning.models.physics.samples import Rows
+from arm_learning.models.physics.samples import Rows, spread_out
 from arm_learning.models.physics.wear import LAG_SPREAD, Detail
 
 #: In reaches. Under a quieter tracker, misses this small are the model's own and no change.
@@ -23,8 +23,15 @@ _NAMED = 2.0  # nats by which a cause must beat the others to be named
 _LUCK = 4.0  # nats more, for both, while the arm has hardly moved
 _USUAL_MISS = 0.15  # in reaches; a larger one scales up every jump
 _DRASTIC = 2.0  # times that
+_ANOTHER_POSE = 0.05  # half ranges: beyond the play, and the corrections that end a reach
 _SLIP = 0.12  # rad
 _STRAY = 0.03  # reaches by which the model may be wrong, for each half range from known poses
+# rad that a joint may lie from where the samples have it. Load and braking set the side of its
+# play too, so the backlash that is learned from the direction of travel can be far too narrow.
+_UNSEEN_PLAY = 0.006
+_WILD_MISS = 0.1  # in reaches: the tracker's fault, and not the model's
+_NEWEST_ROWS = 12  # that surely come after a drift which took several moves to show
+_SHOWN_ROWS = 160  # of the remembered ones: enough for their 95th percentile
 _NAMES = {"tool": "the tool has changed", "camera": "the camera has moved"}
 
 
@@ -109,6 +116,19 @@ def after_change(before: Fit, verdict: Verdict, rows: Rows) -> Work[Fit]:
     return fit
 
 
+def after_drift(before: Fit) -> Work[Fit]:
+    """A fit of the newest rows, for which `before`, a blend of two arms, is only a first guess."""
+    model = before.model
+    jumps = np.array([group.jump * bool(group.moved_by) for group in model.groups])[model.group_of]
+    jumps[model.indices("slip")] = _SLIP
+    rows = before.rows[-_NEWEST_ROWS:]
+    verdict = Verdict(None, jumps, before.values, np.ones(len(rows)))
+    fit = yield from after_change(before, verdict, rows)
+    fit.legacy, fit.noise_freedom = fit.legacy.faded(_NEWEST_ROWS / fit.legacy.samples), 0.0
+    yield from settle(fit, 2)
+    return fit
+
+
 def with_new_lag(before: Fit) -> Work[Fit]:
     """A fit whose lag is unknown again. Its rows keep their meaning, with the old lag built in."""
     fit, joints, lag = before.copy(), before.model.joints, before.values[0]
@@ -175,19 +195,18 @@ def _explain(
 
 def _cost_of_chance(fit: Fit, rows: Rows, misses: Array, slopes: Array) -> Work[float]:
     """The best account with no change: wild or noisier detections, slack, or an unsure model."""
-    model, dims = fit.model, fit.model.dims
-    poses, known = (
-        model.wear.centred(some[:, : model.joints]) / model.wear.halves[:, None]
-        for some in (rows, fit.rows[fit.weights > 0.5])
+    dims, poses, known = (
+        fit.model.dims,
+        _across(fit, rows),
+        _across(fit, fit.rows[fit.weights > 0.5]),
     )
     gaps = np.sqrt(_squared_distances(poses, known).min(axis=1, initial=0.1))
     nearness = np.exp(_squared_distances(poses, poses) / (-2 * 0.3**2))
     unsure = fit.root @ slopes
     stated = unsure.T @ unsure
     covariance = 4 * stated + np.kron(nearness * np.outer(gaps, gaps) * _STRAY**2, np.eye(dims))
-    if model.detail > Detail.IDEAL:  # A joint may be anywhere in its backlash.
-        slack = fit.values[model.indices("backlash"), None] * slopes[model.indices("slip")]
-        covariance += slack.T @ slack * np.kron(nearness, np.ones((dims, dims)))
+    leeway = yield from known_error(fit, rows, slopes)
+    covariance += leeway * np.kron(nearness, np.ones((dims, dims)))
     yield 0.3 + fit.milliseconds(len(rows)) + 1e-6 * fit.root.size
     costs = []
     for model_part, factor, handicap in (
@@ -200,6 +219,49 @@ def _cost_of_chance(fit: Fit, rows: Rows, misses: Array, slopes: Array) -> Work[
         cost, _, _ = yield from _robust_evidence(model_part + noise, misses.ravel(), dims)
         costs.append(cost + handicap)
     return min(costs)
+
+
+def known_error(fit: Fit, rows: Rows, slopes: Array) -> Work[Array]:
+    """The covariance of what `rows` may miss by with no change, however often they are seen.
+
+    Each joint may be anywhere in its play, and the model may err as the earlier samples showed.
+    """
+    model = fit.model
+    play = np.hypot(_UNSEEN_PLAY, fit.jitter[1:] * fit.noise)
+    if model.detail > Detail.IDEAL:
+        play = np.hypot(play, fit.values[model.indices("backlash")])
+    slack = play[:, None] * slopes[model.indices("slip")]
+    earlier = fit.rows[: 1 + 2 * len(fit.rows) // 3]  # the newest may be of the change itself
+    earlier = earlier[spread_out(len(earlier), _SHOWN_ROWS)]
+    squares = yield from fit.squared_misses(fit.values, earlier)
+    squares[squares > _WILD_MISS**2] = 0.0
+    distances = _squared_distances(_across(fit, rows), _across(fit, earlier))
+    nearby = np.median(squares[np.argsort(distances, axis=1)[:, :3]], axis=1)
+    shown = np.maximum(nearby, np.quantile(squares, 0.95))
+    # Noise alone gives a 95th percentile of about three times its mean square.
+    spreads = np.sqrt(np.maximum(shown / model.dims - 3 * fit.noise**2, 0) + fit.noise**2)
+    return slack.T @ slack + np.kron(np.outer(spreads, spreads), np.eye(model.dims))
+
+
+def _across(fit: Fit, rows: Rows) -> Array:
+    """The poses (joints, rows), in half ranges from the middle."""
+    wear = fit.model.wear
+    return wear.centred(rows[:, : fit.model.joints]) / wear.halves[:, None]
+
+
+def is_confirmed(fit: Fit, rows: Rows) -> bool:
+    """Whether both the joints and the hand moved. From one pose, a look-alike is a change."""
+    seen = rows[:, -fit.model.dims :] / fit.model.scale
+    moved = np.ptp(_across(fit, rows), axis=1).max() > _ANOTHER_POSE
+    return bool(moved and np.ptp(seen, axis=0).max() > 10 * max(fit.noise, LEAST_MISS))
+
+
+def thinned(fit: Fit, rows: Rows) -> Rows:
+    """Without most rows of each pose, so that the last few span several however slow the arm."""
+    places = np.round((_across(fit, rows).T - _across(fit, rows[-1:]).T) / _ANOTHER_POSE)
+    ends = np.flatnonzero(np.append(np.diff(places, axis=0).any(axis=1), True))
+    from_end = np.repeat(ends, np.diff(ends, prepend=-1)) - np.arange(len(rows))
+    return rows[from_end < np.where(places.any(axis=1), 3, 8)]
 
 
 def _robust_evidence(

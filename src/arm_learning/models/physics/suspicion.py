@@ -40,6 +40,10 @@ class Suspicion:
     def aroused(self) -> bool:
         return self._level > (_HASTY if self.is_hasty else _AROUSED) and bool(self._suspects)
 
+    @property
+    def is_calm(self) -> bool:
+        return not self._level
+
     def add(self, row: Row) -> bool:
         """Take a sample. True if the misses are now worth an inquiry."""
         rows = self._unscored

@@ -17,60 +17,87 @@ from arm_learning.models.physics.wear import Detail
 _MOST_ROWS = 16  # in one diagnosis
 _REVIEW_ENDS = 100  # samples after a change
 _LOST_AFTER = 16  # unexplained misses in a row
+_BACK = 0.2  # of the miss that raised an alarm: what is left is the play
 _LOST = Alarm("unknown", "the hand does not follow the model, and no one change explains it")
 
 
 class Watch:
     """Acts on runs of misses. It calls `report` with each new account of a change."""
 
-    def __init__(self, estimator: Estimator, report: Callable[[Alarm, bool], None]) -> None:
+    def __init__(self, estimator: Estimator, report: Callable[[Alarm | None, bool], None]) -> None:
         self._estimator, self._report = estimator, report
         self._before: Fit | None = None  # the fit from before a change that is under review
         self._verdict: changes.Verdict | None = None
         self._next_review = 0
-        self._alarmed = self._lost = False
+        self._alarmed = False
         self._unexplained: list[Rows] = []
+        self._latest = estimator.unfitted[:0]
+        self._missed = 0  # rows in the present run of misses
+        #: How far off the hand is seen, in reaches, after an alarm that no new fit has answered.
+        self.unanswered = 0.0
+        #: A change explains the misses, but they are all of one pose. Nothing may be learned.
+        self.awaits_motion = False
 
     def forget(self) -> None:
         """End any review, and accept the present fit."""
         self._before = self._verdict = None
+
+    def withdraw(self) -> None:
+        """The hand is back where the fit has it, so there was no change."""
+        self._report(None, False)
+        self.unanswered, self.awaits_motion = 0.0, False
 
     def investigate(self, suspects: Rows, is_new_run: bool) -> Work[bool]:
         """Look into a run of misses, which has not been learned. True if it now is."""
         fit = self._estimator.fit
         assert fit is not None
         if is_new_run:
-            self._unexplained, self._lost = [], False
-        if self._before is not None:
-            if (yield from _share_missed(self._before, suspects)) < 0.3:
-                self._estimator.adopt(self._before.copy(), established=True)  # it has gone again
-                self.forget()
-                return False
+            self._unexplained, self._missed = [], 0
+        self._missed += len(suspects)
+        is_due = self._missed % _LOST_AFTER < len(suspects)
+        run = changes.thinned(fit, np.concatenate([*self._unexplained, suspects]))
+        self._unexplained = [run[-self._estimator.capacity :]]
+        # A long rest must not push the rest of the run out, nor be judged by a few frames.
+        self._latest = latest = np.concatenate([self._latest, suspects])[-_LOST_AFTER:]
+        if self._before is not None and (yield from _share_missed(self._before, suspects)) < 0.3:
+            self._adopt(self._before.copy(), established=True)  # it has gone again
+            self.forget()
+            return False
+        if self._before is not None and changes.is_confirmed(fit, run):
             learned = (fit.rows[:, None] == suspects).all(axis=2).any(axis=1)
             since = np.concatenate([fit.rows[~learned], suspects])
             if (yield from self._reconsider(since, must_explain=len(suspects))):
                 return True
             if self._verdict and self._verdict.drastic:
                 return (yield from self._start_again(since))
-        earlier = np.concatenate([*self._unexplained, suspects])
-        for rows, surely_since in _runs_since_onset(fit, earlier[-_MOST_ROWS:]):
+        runs = _runs_since_onset(fit, run[-_MOST_ROWS:])
+        if is_due and len(run) > _MOST_ROWS:  # A small change passes for play along one stroke.
+            runs.append((run[spread_out(len(run), _MOST_ROWS)], _MOST_ROWS // 2))
+        self.awaits_motion = False
+        for rows, surely_since in runs:
             verdict = yield from changes.diagnose(fit, rows)
-            if verdict:
-                self._before, self._alarmed, self._unexplained = fit.copy(), False, []
-                yield from self._accept(verdict, rows[-surely_since:])
-                return True
-        self._unexplained = [
-            earlier if len(earlier) < self._estimator.capacity else earlier[_LOST_AFTER:]
-        ]
-        if len(earlier) // _LOST_AFTER == (len(earlier) - len(suspects)) // _LOST_AFTER:
+            if verdict is None:
+                continue
+            if verdict.alarm and not changes.is_confirmed(fit, rows[verdict.weights > 0]):
+                self._raise(verdict.alarm, fit, rows)
+                self.awaits_motion = True
+                return False
+            self._before, self._alarmed = fit.copy(), bool(self.unanswered)
+            yield from self._accept(verdict, rows[-surely_since:])
+            return True
+        if rivals.typical_miss(fit, suspects) < _BACK * self.unanswered * fit.model.scale:
+            self.withdraw()
+        if not is_due:
             return False
-        if _is_noisier(fit, earlier[-_LOST_AFTER:]):
-            yield from self._accept_noise(fit, earlier[-_LOST_AFTER:])
+        if _is_noisier(fit, latest):
+            yield from self._accept_noise(fit, latest)
             return True
         # Modest misses may be a fault that the residual has yet to learn, so they get more time.
-        far = 0.02 if len(earlier) > 4 * _LOST_AFTER else 0.1
-        if (yield from _share_missed(fit, earlier[-_LOST_AFTER:], far)) > 0.7:
-            return (yield from self._when_lost(earlier))
+        far = 0.02 if self._missed > 4 * _LOST_AFTER else 0.1
+        if (yield from _share_unexplained(fit, latest, far)) > 0.7:
+            self._raise(_LOST, fit, suspects)
+            # They may make an arm of their own.
+            return (yield from self._start_again(run, if_sound=True))
         return False
 
     def review(self) -> Work[None]:
@@ -103,7 +130,17 @@ class Watch:
         self._announce(verdict)
         self._next_review = round(1.4 * len(rows))
         fit = yield from changes.after_change(self._before, verdict, rows)
-        self._estimator.adopt(fit, established=True)
+        self._adopt(fit, established=True)
+
+    def _adopt(self, fit: Fit, established: bool) -> None:
+        self._estimator.adopt(fit, established)
+        self._unexplained = []
+        self.unanswered, self.awaits_motion = 0.0, False
+
+    def _raise(self, alarm: Alarm, fit: Fit, rows: Rows) -> None:
+        """Say that the hand is not where `fit` has it, but keep the fit."""
+        self._report(alarm, not self.unanswered)
+        self.unanswered = rivals.typical_miss(fit, rows) / fit.model.scale
 
     def _announce(self, verdict: changes.Verdict) -> None:
         self._verdict = verdict
@@ -119,28 +156,21 @@ class Watch:
         noisy.noise = float(np.median((yield from fit.squared_misses(fit.values, rows)))) ** 0.5
         noisy.solved = False
         yield from settle(noisy, 4)
-        self._estimator.adopt(noisy, established=True)
-        self._unexplained = []
+        self._adopt(noisy, established=True)
         self.forget()
-
-    def _when_lost(self, rows: Rows) -> Work[bool]:
-        """Nothing explains the misses. Say so, and start again if they make an arm of their own."""
-        self._report(_LOST, not self._lost)
-        self._lost = True
-        return (yield from self._start_again(rows, if_sound=True))
 
     def _start_again(self, rows: Rows, if_sound: bool = False) -> Work[bool]:
         """Give up all that was known before `rows`."""
         estimator = self._estimator
         assert estimator.fit is not None
-        detail, lag = min(estimator.most_detail, Detail.WORN), estimator.fit.values[0]
+        detail = min(estimator.most_detail, Detail.WORN)
+        lag = (self._before or estimator.fit).values[0]
         fit = yield from rivals.best_fit(
             estimator.limits, estimator.options, detail, rows, lag, None
         )
         if fit is None or (if_sound and not (rivals.is_healthy(fit) and _moves(fit))):
             return False
-        estimator.adopt(fit, established=False)
-        self._unexplained = []
+        self._adopt(fit, established=False)
         self.forget()
         return True
 
@@ -163,10 +193,17 @@ def _runs_since_onset(fit: Fit, rows: Rows) -> list[tuple[Rows, int]]:
     return runs
 
 
-def _share_missed(fit: Fit, rows: Rows, far: float = 0.0) -> Work[float]:
+def _share_missed(fit: Fit, rows: Rows) -> Work[float]:
     squares = yield from fit.squared_misses(fit.values, rows)
-    limit = max(far, 5 * fit.noise, 5 * changes.LEAST_MISS)
-    return float(np.mean(squares > limit**2))
+    return float(np.mean(squares > (5 * max(fit.noise, changes.LEAST_MISS)) ** 2))
+
+
+def _share_unexplained(fit: Fit, rows: Rows, far: float) -> Work[float]:
+    """Of rows that miss by over `far` reaches, and by more than noise and known errors can."""
+    misses, slopes = fit.linearise(fit.values, rows)
+    known = (yield from changes.known_error(fit, rows, slopes)).diagonal().reshape(misses.shape)
+    limits = np.maximum(3 * np.sqrt(known.sum(axis=1)), 5 * max(fit.noise, changes.LEAST_MISS))
+    return float(np.mean(np.linalg.norm(misses, axis=1) > np.maximum(limits, far)))
 
 
 def _is_noisier(fit: Fit, rows: Rows) -> bool:
