@@ -82,6 +82,10 @@ class CameraClock:
         self.offset = min(max(before - lag, self._found - _MOST_SHIFT), self._found + _MOST_SHIFT)
         return before - self.offset
 
+    def correct(self, offset: float) -> None:
+        """Take an offset that rests on more than the first search had."""
+        self.offset = self._found = offset
+
     @property
     def disagreement(self) -> float:
         """The offset that a camera with no delay would have, from the stamps' ages on arrival."""

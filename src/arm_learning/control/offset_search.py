@@ -9,6 +9,7 @@ from collections.abc import Generator, Iterable, Sequence
 
 import numpy as np
 
+from arm_learning.control.association import longest_track
 from arm_learning.control.sightings import Frame
 from arm_learning.models.learner import Array
 
@@ -63,6 +64,8 @@ def _around_motion(frames: Sequence[Frame], noise: float) -> tuple[Array, Array]
     """An even choice of the frames in or beside motion. Long rests say nothing about time."""
     stamps = np.array([frame.stamp for frame in frames])
     hands = np.array([frame.hand for frame in frames])
+    marker = longest_track(stamps, hands, noise)
+    stamps, hands = stamps[marker], hands[marker]
     later = np.minimum(np.searchsorted(stamps, stamps + 0.3), len(stamps) - 1)
     earlier = np.searchsorted(stamps, stamps - 0.3)
     near = np.flatnonzero(np.linalg.norm(hands[later] - hands[earlier], axis=1) > 7 * noise)

@@ -23,13 +23,13 @@ class Pairing:
     """
 
     def __init__(self, arm: ArmLimits, dims: int, drops: Counter[str]) -> None:
-        self._arm, self._dims, self._drops = arm, dims, drops
+        self._arm, self._dims, self.drops = arm, dims, drops
         self.clear()
 
     def clear(self) -> None:
         """Forget both streams, as when time has gone backward."""
-        self.joints = JointHistory(self._arm, self._drops)
-        self.camera = Sightings(self._dims, self._drops)
+        self.joints = JointHistory(self._arm, self.drops)
+        self.camera = Sightings(self._dims, self.drops)
         self.clock = CameraClock(self.joints)
         self._waiting: deque[Frame] = deque()
         self._deferred: deque[Frame] = deque()
@@ -55,7 +55,7 @@ class Pairing:
             self._waiting.extend(admitted)
         while self.backlog > _MOST_WAITING:
             (self._deferred or self._waiting).popleft()
-            self._drops["hand: never paired"] += 1
+            self.drops["hand: never paired"] += 1
 
     def next_sample(self, wait: float = 0.0) -> Sample | None:
         """The oldest frame that can be paired by now, if it is at least `wait` seconds old."""
@@ -88,7 +88,7 @@ class Pairing:
     def _paired(self, frame: Frame, time: float) -> Sample | None:
         found = self.joints.at(time)
         if found is None:
-            self._drops["hand: no joint states at its time"] += 1
+            self.drops["hand: no joint states at its time"] += 1
             return None
         angles, direction, velocity = found
         sample = Sample(time, angles, frame.hand, direction, velocity)
@@ -97,6 +97,6 @@ class Pairing:
             self._first_repeat = sample
         elif math.dist(first.angles, angles) > _FROZEN_TRAVEL:
             # Some trackers repeat their last detection, with new stamps, once they lose the marker.
-            self._drops["hand: stale detection"] += 1
+            self.drops["hand: stale detection"] += 1
             return None
         return sample

@@ -16,7 +16,7 @@ _PROBES = 160
 _BLOCK = 0.15
 _TESTED_TRAVEL, _TESTED_TRAVEL_UNAIDED = 0.6, 3.0
 _COVERED, _COVERED_UNAIDED = 0.6, 0.95
-_PATIENCE, _HOPELESS, _EXHAUSTED = 6.0, 20.0, 75.0
+_PATIENCE, _HOPELESS = 6.0, 20.0
 # Errors, in noises.
 _HELD_OUT, _DOUBT, _EVEN_DOUBT = 2.0, 1.6, 1.1
 # Noise, as a share of the arm's size: finer is not worth waiting for, coarser is a bad model.
@@ -29,6 +29,12 @@ class Accuracy(NamedTuple):
     error: float
     noise: float
     size: float  # about the arm's reach
+
+
+class TrackerQuality(NamedTuple):
+    noise: float  # on each axis, in the hand's unit
+    damping: float  # the factor by which its smoothing has lowered that
+    objection: str | None  # a reason not to trust the samples, however well they are predicted
 
 
 class Readiness:
@@ -52,11 +58,21 @@ class Readiness:
         self._earlier: Kinematics | None = None
         self._misses: deque[list[float]] = deque(maxlen=round(_TESTED_TRAVEL_UNAIDED / _BLOCK))
         self._hands: deque[list[float]] = deque(maxlen=300)
-        self._block_travel = self._travel = 0.0
+        self._block_travel = self._travel = self._size = 0.0
         self.accuracy: Accuracy | None = None
         self.shortfall = "no motion has been seen yet"
         #: Why more exploring will not help, if so.
         self.dead_end: str | None = None
+
+    @property
+    def least_noise(self) -> float:
+        """In the hand's unit: finer noise than this is not worth waiting for."""
+        return _FINEST * (self.accuracy.size if self.accuracy else self._size)
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether the next block would take the model's misfit for the arm's own scatter."""
+        return self._travel + self._block_travel > _PATIENCE
 
     @property
     def due(self) -> bool:
@@ -70,7 +86,7 @@ class Readiness:
             self._block_travel += min(step, _BLOCK / 3)
         self._block.append(sample)
 
-    def judge(self, model: Kinematics, camera_noise: float) -> None:
+    def judge(self, model: Kinematics, tracker: TrackerQuality) -> None:
         """Close a block. Sets `accuracy` if the model is ready, and `shortfall` if not."""
         block, self._block = self._block, []
         self._travel += self._block_travel
@@ -78,6 +94,8 @@ class Readiness:
         poses = np.array([sample.angles for sample in block])
         hands = np.array([sample.hand for sample in block])
         self._hands.extend(hands[:: max(len(hands) // 3, 1)].tolist())
+        centred = np.array(self._hands) - np.median(self._hands, axis=0)
+        self._size = 1.5 * float(np.median(np.linalg.norm(centred, axis=1)))
         gaps = nearest_distance(self._probes / self._span, poses / self._span)
         self._gaps = np.minimum(self._gaps, gaps / math.sqrt(len(self._span)))
         if self._earlier:
@@ -87,13 +105,15 @@ class Readiness:
             self._misses.append(misses.tolist())
         self._earlier = Kinematics.from_state(model.state())
         if self._misses:
-            self.shortfall = self._shortfall(model, camera_noise)
+            self.shortfall = self._shortfall(model, tracker)
+        if self.accuracy and tracker.objection:
+            self.accuracy, self.shortfall = None, tracker.objection
 
     def retime(self, seconds: float) -> None:
         if self._earlier:
             self._earlier.learner.retime(seconds)
 
-    def _shortfall(self, model: Kinematics, camera_noise: float) -> str:
+    def _shortfall(self, model: Kinematics, tracker: TrackerQuality) -> str:
         visible = self._visibility.visible(self._probes, model)
         if not visible.any():
             return "the hand is out of view nearly everywhere"
@@ -102,9 +122,8 @@ class Readiness:
         aided = bool(np.isfinite(doubts).all())
         blocks = round((_TESTED_TRAVEL if aided else _TESTED_TRAVEL_UNAIDED) / _BLOCK)
         error = _trimmed_rms([miss for block in list(self._misses)[-blocks:] for miss in block])
-        centred = np.array(self._hands) - np.median(self._hands, axis=0)
-        size = 1.5 * float(np.median(np.linalg.norm(centred, axis=1)))
-        noise = self._noise(model, camera_noise, size, float(np.median(own)))
+        size = self._size
+        noise = self._noise(model, tracker, size, float(np.median(own)))
         # A miss holds the camera's noise as well as the model's error.
         allowed = self._tolerance or _HELD_OUT * noise
         allowed = math.hypot(allowed, math.sqrt(model.dims) * noise)
@@ -120,21 +139,24 @@ class Readiness:
         elif doubt > max(self._tolerance, self._allowed_doubt * noise):
             shortfall = f"some poses are uncertain by {doubt:.3g}, against noise of {noise:.3g}"
         else:
-            self.accuracy = Accuracy(error, self._noise(model, camera_noise, size, 0.0), size)
+            self.accuracy = Accuracy(error, self._noise(model, tracker, size, 0.0), size)
             return ""
         misfit = model.learner.noise > max(3 * _COARSEST * size, 3 * noise, self._tolerance)
-        if self._travel > (_HOPELESS if misfit else _EXHAUSTED) * max(len(self._span), 2) / 2:
-            self.dead_end = (
-                f"{model.method} cannot learn this arm: {shortfall}. Check the marker and the "
-                "camera, try another method, or accept the error by setting tolerance"
-            )
+        if misfit and self._travel > _HOPELESS * max(len(self._span), 2) / 2:
+            self.dead_end = self.cannot_learn(model.method)
         return shortfall
 
-    def _noise(self, model: Kinematics, camera_noise: float, size: float, own: float) -> float:
+    def cannot_learn(self, method: str) -> str:
+        return (
+            f"{method} cannot learn this arm: {self.shortfall}. Check the marker and the "
+            "camera, try another method, or accept the error by setting tolerance"
+        )
+
+    def _noise(self, model: Kinematics, tracker: TrackerQuality, size: float, own: float) -> float:
         """The camera's noise; after long enough, also the arm's own, as the model has found it."""
         stated = model.learner.noise
         # In a coarse stream motion passes for noise, and the model's residuals bound it better.
-        noise = min(camera_noise, 1.5 * stated, 5 * _COARSEST * size)
+        noise = min(tracker.damping * min(tracker.noise, 1.5 * stated), 5 * _COARSEST * size)
         if self._travel > _PATIENCE:
             noise = max(noise, min(max(own, stated), _COARSEST * size))
         return max(_FINEST * size, noise)

@@ -37,6 +37,8 @@ class Sightings:
         self.received = 0
         #: The standard deviation on each axis, in the hand's unit.
         self.noise = 0.0
+        #: The usual seconds between frames.
+        self.period = math.inf
         #: No frame for this many seconds means that the hand is lost.
         self.patience = 1.0
 
@@ -70,7 +72,8 @@ class Sightings:
             passed = self.flush()
         if 0 < stamp - previous < 2:
             self._periods.append(stamp - previous)
-            self.patience = max(_SHORTEST_SILENCE, 5 * median(self._periods))
+            self.period = median(self._periods)
+            self.patience = max(_SHORTEST_SILENCE, 5 * self.period)
         self._window.append(Frame(stamp, now, hand))
         self._unjudged += 1
         if len(self._window) == _WINDOW:
