@@ -211,13 +211,15 @@ class Loop:
         if alarm := learner.alarm:
             learner.alarm, self._account = None, alarm.message
             self.changes += 1
-            self.study.doubt()
+            self.study.heed_alarm(self._now)
             if self.settings.autostart or self.state == EXPLORING:
                 self.warn(self._now, alarm.message)
             else:
                 self._halt(self._now, alarm.message)
         elif learner.change and self._account not in ("", learner.change.message):
             self._account = self.warn(self._now, learner.change.message)
+        if self.state == EXPLORING and (dead_end := self.study.dead_end(self._now)):
+            self._halt(self._now, dead_end)
         return worked
 
     def tick(self, now: float) -> list[float] | None:
