@@ -126,15 +126,13 @@ class Study:
     def _work(self) -> bool:
         pairing, screen = self._pairing, self._screen
         pairing.joints.directions.adapt(self.model.learner.travel)
-        due = (
-            self._knew_offset
-            and self._moved >= self._next_review
-            and not (self._job or self._is_recovering)
-        )
-        if due and not screen.has_passed:
+        busy = self._job or screen.has_passed or self._is_recovering
+        if pairing.clock.offset is None:
+            self._job = None  # a review ends with the clock that it began on
+        elif self._moved >= self._next_review and not busy:
             self._job = self._review()
         if self._job:
-            if pairing.clock.offset is None or next(self._job, True):  # it ends with its clock
+            if next(self._job, True):
                 self._job = None
             return True
         if self.accuracy is None and self.readiness.due:
