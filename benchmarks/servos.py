@@ -49,25 +49,38 @@ def _learning_row(label: str, kind: str, seeds: range, limits: dict, **bus: Any)
     return [label, len(seeds), statistics.median(seconds), statistics.median(misses), max(misses)]
 
 
-def _loaded_row(kind: str, load: str, seeds: range) -> list[Any]:
-    from servo_bench import LOADS, check_goals, reachable_targets
+def _loaded_run(bench: Any, seed: int) -> tuple[float, list[float], float]:
+    """Seconds until ready, blind misses and sinking."""
+    from servo_bench import reachable_targets
 
-    seconds, misses, sinking = [], [], []
+    began = bench.now
+    bench.learn()
+    seconds, sinking = bench.now - began, float(bench.sinking())
+    bench.bus.change(lights=False)
+    # Commands stay within the limits, so a drooping joint cannot get to one of its own.
+    targets = reachable_targets(bench.bus, bench.settings, 8, seed, share=0.7)
+    return seconds, [bench.reach(target) / 2 for target in targets], sinking
+
+
+def _loaded_row(kind: str, load: str, seeds: range) -> list[Any]:
+    from servo_bench import LOADS, check_goals
+
+    runs = []
     for seed in seeds:
         with _bench(kind, seed=seed, **LOADS[load]) as bench:
             bench.start().add_learner()
-            began = bench.now
-            bench.learn()
-            seconds.append(bench.now - began)
-            sinking.append(bench.sinking())
-            bench.bus.change(lights=False)
-            # Commands stay within the limits, so a drooping joint cannot get to one of its own.
-            targets = reachable_targets(bench.bus, bench.settings, 8, seed, share=0.7)
-            misses += [bench.reach(target) / 2 for target in targets]
+            try:
+                runs.append(_loaded_run(bench, seed))
+            except AssertionError as error:  # the learner halted or refused, and said so
+                print(f"{kind}, {load}, seed {seed}: {error}", file=sys.stderr)
             check_goals(bench.bus.goals, bench.settings)
+    row = [kind, load, f"{len(runs)} of {len(seeds)}"]
+    if not runs:
+        return [*row, None, None, None, None]
+    seconds, misses, sinking = zip(*runs, strict=True)
     check(max(sinking) < 0.02, f"{kind} does not sink: {load}")
-    medians = map(statistics.median, (seconds, misses))
-    return [kind, load, len(seeds), *medians, max(misses), float(max(sinking))]
+    figures = np.median(seconds), np.median(misses), np.max(misses), max(sinking)
+    return [*row, *map(float, figures)]
 
 
 def _braking_row(kind: str, fault: str) -> list[Any]:
@@ -126,8 +139,9 @@ def run(seed: int, quick: bool) -> list[Table]:
             "As above, on arms that droop by up to 0.1 rad: the built-in one, and a MuJoCo arm "
             "with an SO-101's masses, gains of 8 N·m/rad and ±0.5° of play. Sticky ones have 0.05 "
             "rad of stiction. Sinking is over five rounds of disable and enable; with smart servos "
-            "the driver is restarted in one and killed in another.",
-            ["Servos", "Arm", "Arms", "Median s until ready", *_MISSES, "Sinking, rad"],
+            "the driver is restarted in one and killed in another. An arm has not finished if the "
+            "learner halted or refused a target.",
+            ["Servos", "Arm", "Finished", "Median s until ready", *_MISSES, "Sinking, rad"],
             loaded,
         ),
         Table(
