@@ -1,4 +1,4 @@
-"""Worn arms with one more fault, for which the physical model has no term."""
+"""Worn arms with one more fault, for which the plain physical model has no term."""
 
 from collections.abc import Callable
 
@@ -49,6 +49,11 @@ def _kinked_encoder(draw: np.random.Generator, arm: TrueArm) -> Bend:
     return lambda q: q + 0.04 * np.abs(q - kinks)
 
 
+def _stepped_encoder(draw: np.random.Generator, arm: TrueArm) -> Bend:
+    places, steps = draw.uniform(-0.8, 0.8, 2), draw.choice([-0.02, 0.02], 2)
+    return lambda q: q + steps * (q > places)
+
+
 def _warped_table(draw: np.random.Generator, arm: TrueArm) -> Bend:
     top = arm.on_table(draw.uniform(-1, 1, 2)) / arm.reach
     push = draw.normal(0, 0.012, 2)
@@ -70,6 +75,7 @@ FAULTS: dict[str, tuple[str, Callable[[np.random.Generator, TrueArm], Bend]]] = 
     "hobby servos": ("joints", _hobby_servos),
     "dragging cable": ("joints", _dragging_cable),
     "kinked encoder": ("joints", _kinked_encoder),
+    "stepped encoder": ("joints", _stepped_encoder),
     "warped table": ("table", _warped_table),
     "fisheye lens": ("image", _fisheye),
 }

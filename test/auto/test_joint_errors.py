@@ -36,7 +36,7 @@ def test_only_poses_near_a_flip_are_said_to_be_unrepeatable():
     poses, _ = unseen(arm)
     lightest = np.abs(arm.loads(poses)).min(axis=1)
     own = np.linalg.norm(model.repeatability(poses), axis=1)
-    assert np.median(own[lightest < 0.01]) > 1 and own[lightest > 0.3].max() < 0.2
+    assert np.median(own[lightest < 0.01]) > 1 and own[lightest > 0.4].max() < 0.2
     assert (model.uncertainty(poses) >= model.repeatability(poses)).all()
 
 

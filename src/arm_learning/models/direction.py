@@ -51,7 +51,8 @@ class DirectionTracker:
         # no such place: there, a step of nearly a whole turn is a reading that wrapped.
         self._is_arc, self._lows = ranges < _SEAM, spans.mean(axis=1) - math.pi
         circles = np.where(ranges < math.tau + 0.7, _SEAM, np.inf)
-        self._seams = np.where(self._is_arc, (math.tau - ranges) / 2, circles)  # the least wrap
+        # No shorter step is a wrap, even from a little beyond the span.
+        self._seams = np.where(self._is_arc, np.minimum(_SEAM - ranges, math.pi), circles)
         lows = [
             low if arc else None for low, arc in zip(self._lows.tolist(), self._is_arc, strict=True)
         ]

@@ -61,7 +61,7 @@ def richer_fit(plain: Fit, most_rounds: int, margin: float) -> Work[Fit]:
         if not (yield from improbability(rich)) < to_beat - gain:
             return plain
     to_beat = yield from improbability_with_drift(plain)
-    if not (yield from improbability_with_drift(rich)) < to_beat - margin:
+    if not (yield from improbability_with_drift(rich)) < to_beat:
         return plain
     # The summary was made without the new terms, and would hold the old ones where they were.
     rich.recent = rich.recent.faded(0.01)

@@ -20,7 +20,6 @@ _MEMORIES_SUMMARISED = 12  # older samples fade
 _MOST_PRODUCTS = 25_000_000_000  # rows times values²: past this a table adds only time
 _FIRST_REVIEW = 80  # samples: twice the values of a worn arm of two joints
 _SOON = 0.1  # of the samples so far: enough to show the far side of what was missed
-_PATTERN = 1.0  # standard deviations of chance: a sound arm is searched at one review in six
 _LONGEST_WAIT = 4000  # samples between refits or second opinions
 
 
@@ -178,7 +177,7 @@ class Estimator:
                     break
                 yield from settle(fit, 2)
             yield from self._measure_discrepancy(fit)
-            is_odd = pattern > _PATTERN or fit.discrepancy.inflation > 1
+            is_odd = pattern > 1 or fit.discrepancy.inflation > 1
             plan.next_richer = plan.after(0.4 if is_odd else 1.0)
         elif surprised and plan.seen >= _FIRST_REVIEW:
             plan.next_richer = min(plan.next_richer, plan.after(_SOON))
@@ -196,11 +195,8 @@ class Estimator:
         if fit is None or self.most_detail == Detail.IDEAL:
             return 0.0
         pattern = (yield from enriching.pattern_in_misses(fit)) if self._may_enrich(fit) else 0.0
-        is_plain = self._may_enrich(fit) and not fit.is_whitened
-        is_odd = pattern > _PATTERN or joint_terms.has_near_misses(fit)
-        if is_odd or not is_plain or (yield from discrepancy.drift_in(fit)).gain:
-            self.fit = yield from joint_terms.with_joint_terms(fit)
-        if self.fit is not fit and self.fit and self._may_enrich(self.fit):
+        self.fit = yield from joint_terms.with_joint_terms(fit, pattern)
+        if self.fit is not fit and self._may_enrich(self.fit):
             return (yield from enriching.pattern_in_misses(self.fit))
         return pattern
 

@@ -166,11 +166,11 @@ class Fit:
         share = np.full(self.model.dims, 1 / (self.model.dims * self.noise**2))
         return misses, slopes, variances @ share
 
-    def milliseconds(self, rows: int) -> float:
+    def milliseconds(self, rows: int, more_values: int = 0) -> float:
         """About what it takes to linearise so many rows."""
-        size = self.model.size
+        size = self.model.size + more_values
         return 0.1 + rows * self.model.dims * size * (8e-6 + 4e-8 * size)
 
-    def slices(self, rows: int) -> Iterator[slice]:
-        length = max(16, int(_SLICE_MS / (self.milliseconds(1) - 0.1)))
+    def slices(self, rows: int, more_values: int = 0) -> Iterator[slice]:
+        length = max(16, int(_SLICE_MS / (self.milliseconds(1, more_values) - 0.1)))
         return (slice(first, first + length) for first in range(0, rows, length))

@@ -24,7 +24,10 @@ from arm_learning.models.physics.camera import Complex, as_complex, as_pairs
 from arm_learning.models.physics.geometry import Group
 
 #: Of the greatest load. Under a lighter one, a link's inertia decides the side as much as weight.
-_BAND = 0.1
+_BAND = 0.15
+#: This share of the masses' common factor is taken off, since that factor narrows the band. A few
+#: crossings always look sharp, and a wrong side costs twice what the middle does.
+_HELD = 0.6
 _DELAY = 0.06  # s: about how long a link takes to fall across its play
 SPREAD = 0.008  # rad: the half degree or so that hobby servos have either way
 _UNEVEN_SPREAD = 0.003  # rad: the joints of one arm mostly have the same gears
@@ -63,7 +66,7 @@ class Play:
         """The moments, and each joint's friction and play."""
         links, joints = self.rates.shape
         masses, centres = values[1 : 1 + 2 * links].reshape(2, links)
-        moments = self.moments * np.exp(masses + 1j * (values[0] + centres))
+        moments = self.moments * np.exp(masses - _HELD * masses.mean() + 1j * (values[0] + centres))
         friction = self.friction * np.exp(values[1 + 2 * links : -joints - 2])
         return moments, friction, values[-joints - 1] + values[-joints:]
 
@@ -95,10 +98,11 @@ class Play:
         by_torques = np.tensordot(self._levers.T, by_loads, 1)
         by_headings, by_play = by_torques * -turned.imag[..., None], by_joints * -sides[..., None]
         by_angles = np.tensordot(self.rates.T, by_headings, 1)
+        by_masses = by_torques * turned.real[..., None]
         speeds = 0 * sides if motors.velocities is None else motors.velocities.T
         by_values = (
             by_headings.sum(axis=0, keepdims=True),
-            by_torques * turned.real[..., None],
+            by_masses - _HELD * by_masses.mean(axis=0),
             by_headings,
             by_loads * drags[..., None],
             (by_angles * -speeds[..., None]).sum(axis=0, keepdims=True),

@@ -10,6 +10,7 @@ where F and the misses are whitened, and are without the part that the fit's own
 
 import itertools
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from arm_learning.models.learner import Array, Rows
 from arm_learning.models.physics import breakpoints, play
 from arm_learning.models.physics.camera import Complex, as_complex
 from arm_learning.models.physics.fit import Fit
-from arm_learning.models.physics.gaussian import covariance_root
+from arm_learning.models.physics.gaussian import Summary, covariance_root
 from arm_learning.models.physics.geometry import Work
 from arm_learning.models.physics.model import Model
 from arm_learning.models.physics.samples import columns, spread_out
@@ -31,6 +32,7 @@ _GRAVITIES = 32  # in a turn: about the band of a flip apart
 _TAPERS = (0.5, 1.5)  # a link's mass and burden go as this power of the length from it outward
 _FRICTIONS = (0.0, 0.4)  # of the greatest load: free bearings, and stiff ones
 _PLACES = 48  # along a joint, with as many rows between each two
+_WAVES = np.arange(3.0, 51.0, 1.5)  # rad over half a joint's range: as fine as the residual's
 _LEAST_WIDTH = 0.004  # rad: a few steps of a 12-bit encoder
 
 
@@ -40,38 +42,55 @@ class Proposal(NamedTuple):
     values: Array
 
 
+@dataclass
 class ScoreTests:
-    """A fit, linearised at a spread of its rows."""
+    """A fit, linearised at a spread of its rows. Misses and slopes are in units of the noise."""
 
-    def __init__(self, fit: Fit) -> None:
-        self._fit, model = fit, fit.model
-        rows = fit.rows[spread_out(len(fit.rows), _MOST_ROWS)]
-        angles, self._directions, self._velocities, _ = columns(rows, model.joints)
-        self._angles = angles - fit.values[0] * self._velocities
-        misses, slopes = fit.linearise(fit.values, rows)
-        sizes = np.linalg.norm(misses, axis=1, keepdims=True)
-        scales = (sizes < NEAR_MISS) / np.sqrt(np.maximum(sizes / (_HUBER * fit.noise), 1))
-        self._misses = misses * (scales / fit.noise)
-        self._slopes = slopes.reshape(-1, *misses.shape) * (scales / fit.noise)
-        self._by_joints = self._slopes[model.indices("slip")]
+    _fit: Fit
+    _motors: play.Motors  # as read
+    _step: Array  # of the values, which takes off the misses what they can explain
+    _root: Array  # of their covariance
+    # Products, at each pose, of the slope by each joint with:
+    _pulls: Array  # the misses (joints, poses)
+    _grams: Array  # the slope by each joint (joints, joints, poses)
+    _overlaps: Array  # those by the values, made orthonormal by the root (joints, poses, values)
 
-    def prepare(self) -> Work[None]:
-        """Find an orthonormal basis of what the fit's own values explain, and take that off."""
-        fit, slopes = self._fit, self._slopes.reshape(len(self._slopes), -1)
-        stiffness, legacy = fit.prior.spreads**-2.0, fit.legacy
-        yield fit.milliseconds(len(self._misses))
-        root = yield from covariance_root(slopes @ slopes.T + np.diag(stiffness) + legacy.precision)
-        pull = stiffness * (fit.prior.centre - fit.values) + legacy.pull_at(fit.values)
-        self._step = (root @ (slopes @ self._misses.ravel() + pull)) @ root
-        self._misses = self._misses - (self._step @ slopes).reshape(self._misses.shape)
-        self._root, self._basis = root, (root @ slopes).reshape(self._slopes.shape)
-        yield fit.milliseconds(len(self._misses))
+    @classmethod
+    def of(cls, fit: Fit) -> Work["ScoreTests"]:
+        model, rows = fit.model, fit.rows[spread_out(len(fit.rows), _MOST_ROWS)]
+        stiffness = fit.prior.spreads**-2.0
+        said = Summary(
+            np.diag(stiffness), stiffness * (fit.prior.centre - fit.values), fit.values, 0
+        )
+        said, parts = fit.legacy.plus(said), []
+        for part in fit.slices(len(rows)):
+            misses, slopes = fit.linearise(fit.values, rows[part])
+            sizes = np.linalg.norm(misses, axis=1)
+            weights = (sizes < NEAR_MISS) / np.maximum(sizes / (_HUBER * fit.noise), 1)
+            said = said.plus(Summary.of(fit.values, misses, slopes, weights, fit.noise))
+            scales = np.repeat(np.sqrt(weights) / fit.noise, model.dims)
+            parts.append((misses.ravel() * scales, slopes * scales))
+            yield fit.milliseconds(len(misses))
+        root = yield from covariance_root(said.precision)
+        step, products = (root @ said.pull) @ root, []
+        for misses, slopes in parts:
+            by_joints = slopes[model.indices("slip")]
+            others = np.vstack([misses - step @ slopes, by_joints, root @ slopes]).T
+            shape = -1, model.dims, len(others.T)
+            by_joints = by_joints.reshape(model.joints, -1, model.dims).swapaxes(0, 1)
+            products.append(by_joints @ others.reshape(shape))
+            yield fit.milliseconds(len(by_joints)) / 2
+        found, ends = np.concatenate(products).swapaxes(0, 1), [1, 1 + model.joints]
+        pulls, grams, overlaps = np.split(found, ends, axis=2)
+        angles, directions, velocities, _ = columns(rows, model.joints)
+        motors = play.Motors(angles - fit.values[0] * velocities, directions, velocities)
+        return cls(fit, motors, step, root, pulls[..., 0], grams.swapaxes(1, 2), overlaps)
 
     def best_plays(self) -> Work[list[Proposal]]:
         """One for each guess at the masses and the friction."""
         model, values = self._fit.model, self._fit.values
-        angles = model.joint_angles(values, self._angles)
-        motors = play.Motors(angles, self._directions, self._velocities)
+        angles = model.joint_angles(values, self._motors.angles)
+        motors = self._motors._replace(angles=angles)
         rates, links = _links(model, values, angles.mean(axis=0))
         outward = np.cumsum(np.abs(links[::-1]))[::-1]
         gravities = np.exp(1j * math.tau * np.arange(_GRAVITIES) / _GRAVITIES)
@@ -96,7 +115,7 @@ class ScoreTests:
     def best_breakpoint(self) -> Work[Proposal]:
         model, found = self._fit.model, []
         prior = np.diag([breakpoints.BEND_SPREAD, breakpoints.STEP_SPREAD]) ** 2
-        for joint, turned in enumerate(model.wear.centred(self._angles)):
+        for joint, turned in enumerate(model.wear.centred(self._motors.angles)):
             edges = np.quantile(turned, np.linspace(0, 1, _PLACES + 2))
             widths = np.maximum((edges[2:] - edges[:-2]) / 4, _LEAST_WIDTH)
             past = turned - edges[1:-1, None]
@@ -105,21 +124,35 @@ class ScoreTests:
             best = int(np.argmax(gains))
             start = [*sizes[best], edges[best + 1], math.log(widths[best])]
             found.append((gains[best], joint, np.append(self._fit.values + steps[best], start)))
-            yield 0.3 + 1e-6 * features.size * model.size / 4
+            yield 0.3 + 2e-7 * features.size * model.size
         gain, joint, values = max(found, key=lambda entry: entry[0])
         joint_of = [*(model.breakpoints.joint_of if model.breakpoints else ()), joint]
         more = breakpoints.Breakpoints(joint_of, model.joints)
         return Proposal(gain, model.with_terms(model.detail, model.play, more), values)
 
+    def best_wave(self) -> Work[float]:
+        """The most that one sine wave in one joint gains, for comparison."""
+        wear, gains = self._fit.model.wear, []
+        prior = breakpoints.STEP_SPREAD**2 * np.eye(2)
+        for joint, across in enumerate(wear.centred(self._motors.angles) / wear.halves[:, None]):
+            phases = _WAVES[:, None] * across
+            features = np.stack([np.cos(phases), np.sin(phases)], axis=1)
+            gains.append(self._score(features, np.array([joint, joint]), prior)[0].max())
+            yield 0.3 + 2e-7 * features.size * len(self._root)
+        return float(max(gains))
+
     def _score(self, features: Array, joints: Rows, prior: Array) -> tuple[Array, Array, Array]:
         """For errors (candidates, sizes, poses) of `joints` (sizes,): each candidate's gain, its
         sizes, and the step that the fit's own values would take with them."""
-        moves = (features[..., None] * self._by_joints[joints]).reshape(*features.shape[:2], -1)
-        basis = self._basis.reshape(len(self._basis), -1)
-        overlaps = (moves.reshape(-1, moves.shape[2]) @ basis.T).reshape(*moves.shape[:2], -1)
-        gram = moves @ moves.swapaxes(1, 2) - overlaps @ overlaps.swapaxes(1, 2)
-        pulls, precision = moves @ self._misses.ravel(), gram + np.linalg.inv(prior)
-        sizes = np.linalg.solve(precision, pulls[..., None])[..., 0]
+        by_size = features.swapaxes(0, 1)
+        overlaps = (by_size @ self._overlaps[joints]).swapaxes(0, 1)
+        pulls = (by_size @ self._pulls[joints, :, None])[..., 0].T
+        gram = -overlaps @ overlaps.swapaxes(1, 2)
+        for size, joint in enumerate(joints):
+            weighted = by_size[size, :, None] * self._grams[joint, joints]
+            gram[:, size] += np.einsum("csn,csn->cs", weighted, features)
+        precision = gram + np.linalg.inv(prior)
+        sizes = np.linalg.solve(precision, pulls[..., None])[..., 0].astype(float)
         gains = ((pulls * sizes).sum(axis=1) - np.linalg.slogdet(prior @ precision)[1]) / 2
         return gains, sizes, self._step - np.einsum("cs,csv->cv", sizes, overlaps) @ self._root
 
