@@ -114,7 +114,9 @@ def test_a_state_taken_at_any_moment_restores():
 
 def test_a_state_taken_in_mid_refit_holds_every_sample():
     bench = Bench(5)
-    for count, pose in enumerate(bench.poses(150), 1):
+    bench.arm = TrueArm(5, joints=3, wear=1)  # whose refits take many slices
+    bench.model = ArmModel(bench.arm.limits)
+    for count, pose in enumerate(bench.poses(100), 1):
         copy = ArmModel.from_state(bench.teach(pose[None]).model.state())
         state = copy.learner.state()
         fitted = state["unfitted"] if state["fit"] is None else state["fit"]["rows"]

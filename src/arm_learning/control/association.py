@@ -6,6 +6,7 @@ runs at the jumps of their residuals, and of two runs that meet at a jump, one i
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,8 @@ _FAST = 10.0  # noises a step: from here on, the jitter of the stamps shows
 FAR = 5.0
 # s. Two long runs are both the marker: the jump between them is the arm's, or a glitch.
 _LONG_RUN = 0.5
+_LEAD, _LEAST_LEAD = 2.0, 0.2  # standard deviations, and share of the frames
+_LONGEST_BURST = 30  # frames: a longer run is the arm before a change, and no matter of luck
 _STRAY = 2.0  # frames' worth, for each frame of the shorter of two such runs
 
 
@@ -85,6 +88,13 @@ def on_marker(times: Array, jumps: Flags, misses: Array, usual_miss: float) -> F
     for choice in choices[:0:-1]:
         chosen.append(choice[chosen[-1]])
     return np.repeat(chosen[::-1], counts)
+
+
+def is_clear_majority(marker: Sequence[bool]) -> bool:
+    """The marker is only known as the commoner blob, so its lead must be more than luck."""
+    hops = np.array([len(list(run)) for flag, run in groupby(marker) if not flag])
+    luck = math.sqrt(2 * np.sum(hops * np.minimum(hops, _LONGEST_BURST)))
+    return len(marker) - 2 * int(hops.sum()) >= max(_LEAD * luck, _LEAST_LEAD * len(marker))
 
 
 def longest_track(times: Array, hands: Array, noise: float) -> Flags:

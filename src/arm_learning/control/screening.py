@@ -32,7 +32,7 @@ _LONGER = 4.0  # times the longest hop so far, which is added to that: the next 
 _CONTEXT = 60  # earlier frames that new ones are judged among
 _USUAL_OVER = 15  # frames of the marker that give its usual miss
 _REMEMBERED = 900  # frames: a slow arm's whole exploration, at 30 Hz
-_NOTABLE_HOPS, _MOST_HOPS = 0.1, 0.4  # of the frames: worth naming, and too near a tie
+_NOTABLE_HOPS = 0.1  # of the frames: fewer are no reason for a sweep to fail
 _ASTRAY = 0.12  # s: more than a filter or a young model shifts the offset by
 _ROUGHER = 1.5  # times: the two estimates of a sound tracker's noise differ by less
 _BENT = 4.0  # times a young model's median miss: about what it bends by to fit another blob
@@ -94,19 +94,16 @@ class Screen:
         noise = (
             self._noise if self._deblurrer.filter or 0 < _ROUGHER * self._noise < rough else rough
         )
-        # The marker is only known as the commoner blob.
-        objection = self.fault if self._hop_share > _MOST_HOPS else None
+        is_clear = association.is_clear_majority([entry.passed for entry in self._entries])
+        objection = None if is_clear else self.fault
         damping = math.sqrt(self._deblurrer.filter.memory) if self._deblurrer.filter else 1.0
         return TrackerQuality(noise, damping, objection)
 
     @property
-    def _hop_share(self) -> float:
-        return sum(not entry.passed for entry in self._entries) / max(len(self._entries), 1)
-
-    @property
     def fault(self) -> str | None:
         """What the tracker has been seen to do wrong, and its cure."""
-        if (share := self._hop_share) > _NOTABLE_HOPS:
+        share = sum(not entry.passed for entry in self._entries) / max(len(self._entries), 1)
+        if share > _NOTABLE_HOPS:
             return (
                 f"the tracker hops to something other than the marker in {share:.0%} of its "
                 "frames: hide whatever looks like the marker"
@@ -168,19 +165,25 @@ class Screen:
                     times[known:], jumps[known:], misses[known:], math.inf
                 )
         else:
-            usual = max(median(marker[-_USUAL_OVER:]), self._noise)
+            # The marker may come back on ground that the model does not know yet.
+            doubt = np.nan_to_num(model.uncertainty(waiting[-1].sample.angles)).max()
+            usual = max(median(marker[-_USUAL_OVER:]), self._noise, float(doubt))
             flags = association.on_marker(times, jumps, misses, usual)[known:]
             flags &= misses[known:] < association.FAR * usual
             if earlier[-1].passed:  # What goes on smoothly from the marker is the marker.
                 flags |= np.cumsum(jumps[known - 1 :]) == 0
-            if flags.any():
-                gone = times[known + int(flags.argmax())] - times[known]
-                self._patience = min(
-                    max(self._patience, _PATIENCE + _LONGER * gone), _MOST_PATIENCE
-                )
+            self._note_hops(times[known:], flags)
         self._residual = residuals[0, -1] if flags[-1] else None
         if flags.any():
             self._settle(flags[: np.flatnonzero(flags)[-1] + 1].tolist())
+
+    def _note_hops(self, times: Array, flags: association.Flags) -> None:
+        """Wait longer for a tracker that has been away before, and has come back."""
+        returns = np.flatnonzero(flags)
+        gone = np.max(
+            times[returns] - times[np.append(0, returns[:-1] + 1)[: len(returns)]], initial=0
+        )
+        self._patience = min(max(self._patience, _PATIENCE + _LONGER * gone), _MOST_PATIENCE)
 
     def _settle(self, flags: list[bool]) -> None:
         """Pass or drop the oldest of the waiting frames."""
@@ -229,6 +232,7 @@ class Screen:
         majority = association.on_marker(times, jumps, misses, math.inf)
         if flags.mean() < 0.5 < majority.mean():  # The model has learned the rarer blob.
             flags = majority
+        self._note_hops(times, flags)
         marker = list(compress(entries, flags))
         if median(misses) > association.JUMP * self._noise and not is_ready:
             yield from self._search_again(marker)
