@@ -52,9 +52,10 @@ def test_with_no_encoders_a_blocked_arm_lets_go_too(step):
 @pytest.mark.parametrize("lights", [True, False])
 @pytest.mark.parametrize("blocked", [True, False])
 def test_a_small_circle_is_finished_only_if_it_was_drawn(rig, blocked, lights):
+    rig.reach(rig.arm.truth.hand([0.2, 1.7]))
     rig.change(blocked=blocked, lights=lights)
     turns = np.linspace(0, math.tau, 40)
-    circle = rig.arm.hand(rig.now) + 2.5 * np.column_stack([np.cos(turns) - 1, np.sin(turns)])
+    circle = rig.arm.hand(rig.now) + 2.0 * np.column_stack([np.cos(turns) - 1, np.sin(turns)])
     assert rig.loop.on_path(rig.now, circle) is None
     rig.run(10, lambda: rig.loop.state != "reaching")
     assert ("path dropped" in rig.notices, "path finished" in rig.notices) == (blocked, not blocked)
@@ -149,11 +150,23 @@ def test_messages_that_a_busy_computer_holds_up_are_no_stall():
         rig.step()
         assert "does not follow" not in rig.notices and rig.now < 1060
         if rig.now > max(until) and draw.random() < 0.05:
-            until = rig.now + draw.uniform([0.08, 0.1], [0.2, 0.33])
+            until = rig.now + draw.uniform([0.05, 0.1], [0.11, 0.33])
         while readings and rig.now > until[0]:
             on_joints(rig.now, *readings.popleft())
         while commands and rig.now > until[1]:
             write(rig.now, commands.popleft())
+
+
+def test_a_driver_that_stops_for_a_moment_is_no_slipped_joint(rig):
+    write = rig.arm.write
+    for target in rig.targets(6):
+        rig.loop.on_target(rig.now, target)
+        rig.run(0.6)
+        rig.arm.write, rig.joints_connected = (lambda *_: None), False
+        rig.run(0.2)
+        rig.arm.write, rig.joints_connected = write, True
+        assert rig.run_until("ready", 10)
+    assert not rig.notices and rig.loop.drops["hand: no joint states at its time"] > 20
 
 
 def test_ready_is_announced_only_when_the_arm_is_at_rest():

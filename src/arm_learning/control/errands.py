@@ -13,7 +13,7 @@ from arm_learning.control.loop_settings import LoopSettings
 from arm_learning.control.motion import MinimumJerk
 from arm_learning.control.pairing import Pairing
 from arm_learning.control.paths import TimedPath, plan_path
-from arm_learning.control.reaching import Outcome, Reacher, tolerance
+from arm_learning.control.reaching import Outcome, Reacher
 from arm_learning.control.readiness import Accuracy
 from arm_learning.control.routes import Router, describe
 from arm_learning.control.sensing import Senses
@@ -53,9 +53,12 @@ class Errands:
         self._model, self._joints, self._accuracy = study.model, pairing.joints, accuracy
         self._senses = Senses(pairing, study, settings.encoders)
         self._recent = study.recent
+        # An arm's own scatter excuses only so much of a miss, unless the user has allowed more.
+        most = max(10 * pairing.camera.noise, 0.03 * accuracy.size, 2 * settings.tolerance)
+        self._tolerance = min(max(6 * accuracy.noise, 2 * accuracy.error), most)
         known = study.model, accuracy, space, pairing.joints
         self._router = Router(*known, stream.servos)
-        self._reacher = Reacher(*known, self._senses, self._router, watch)
+        self._reacher = Reacher(*known, self._senses, self._router, watch, self._tolerance)
 
     def reach(self, target: Array) -> Errand:
         self._router.route(target, self._stream.pose)
@@ -87,7 +90,7 @@ class Errands:
                 yield from stream.play(line)
             outcome = yield from self._reacher.finish(stream, start, target, settings.corrections)
         self._report(target, outcome)
-        if outcome.miss > tolerance(self._accuracy):
+        if outcome.miss > self._tolerance:
             how = "by the encoders" if outcome.seen is None else "as seen"
             text = f"target {describe(target)} missed by {outcome.miss:.3g}, {how}"
             self._emit(Notice(stream.now, text, warning=True))
@@ -122,7 +125,7 @@ class Errands:
         if frames := [sample for sample in self._recent if began <= sample.time <= ended]:
             misses = [math.dist(model.forward(s.angles, s.direction), s.hand) for s in frames]
             stray = max(stray, np.median(misses))
-        usual, extent = tolerance(self._accuracy), np.ptp(places, axis=0).max()
+        usual, extent = self._tolerance, np.ptp(places, axis=0).max()
         if stray > np.clip(extent / 2, usual / 2, _STRAY * usual):
             raise InputError(f"the hand strayed {stray:.3g} from it; is something in its way?")
 

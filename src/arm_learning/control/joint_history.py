@@ -14,6 +14,7 @@ from arm_learning.models.learner import Array
 
 KEPT_SECONDS = 20.0
 _FINEST_SECONDS = 0.004  # closer readings add nothing to an interpolation
+_STRAIGHT_SECONDS = 0.08  # in a longer gap, a driver that was held up has stopped its arm too
 _VELOCITY_SECONDS = 0.02
 _JITTER = 0.004  # rad
 # No arm is this fast: a larger change between readings is a glitch, a wrap or another arm.
@@ -54,7 +55,8 @@ class _Track:
         if after == 0 or time > times[after]:
             return None
         span, step = times[after] - times[after - 1], angles[after] - angles[after - 1]
-        if span > STALE_SECONDS or _is_jump(step, span):
+        usual = times[after - 1] - times[after - 2] if after > 1 else span
+        if span > min(max(_STRAIGHT_SECONDS, 3 * usual), STALE_SECONDS) or _is_jump(step, span):
             return None
         share = (time - times[after - 1]) / span
         return angles[after - 1] + share * step, self.sides[after - (share < 0.5)]

@@ -10,7 +10,7 @@ from arm_learning.control.drive import Drive
 from arm_learning.control.errands import Errand, Errands
 from arm_learning.control.events import Event, Notice
 from arm_learning.control.exploring import Explorer, LostSight
-from arm_learning.control.following import NotFollowing
+from arm_learning.control.following import HAND_STILL, NotFollowing
 from arm_learning.control.free_space import FreeSpace
 from arm_learning.control.health import InputHealth, Topics
 from arm_learning.control.loop_settings import LoopSettings
@@ -212,7 +212,9 @@ class Loop:
             learner.alarm, self._account = None, alarm.message
             self.changes += 1
             self.study.heed_alarm(self._now)
-            if self.settings.autostart or self.state == EXPLORING:
+            if self._senses.stuck_at():
+                self._back_off(HAND_STILL)
+            elif self.settings.autostart or self.state == EXPLORING:
                 self.warn(self._now, alarm.message)
             else:
                 self._halt(self._now, alarm.message)

@@ -29,11 +29,6 @@ class Outcome(NamedTuple):
     miss: float  # as seen, or else by the encoders and the model
 
 
-def tolerance(accuracy: Accuracy) -> float:
-    """The largest miss that counts as being there."""
-    return max(6 * accuracy.noise, 2 * accuracy.error)
-
-
 class Reacher:
     def __init__(
         self,
@@ -44,9 +39,11 @@ class Reacher:
         senses: Senses,
         router: Router,
         watch: FollowWatch,
+        tolerance: float,
     ) -> None:
         self._model, self._accuracy, self._space = model, accuracy, space
         self._joints, self._senses, self._router, self._watch = joints, senses, router, watch
+        self._tolerance = tolerance
 
     def finish(
         self, stream: Stream, start: Array, target: Array, corrections: int
@@ -60,7 +57,7 @@ class Reacher:
         credible = max(_FARTHEST_SIGHTING * accuracy.size, 3 * accuracy.error)
         # A joint that does not answer is pushed no harder than stiction or the move calls for.
         hardest = min(2 * max(np.abs(wanted - start).max(), _STUCK), STICTION)
-        shoved = np.zeros(len(wanted), dtype=bool)
+        shoved, gain, error = np.zeros(len(wanted), dtype=bool), 1.0, np.zeros(len(target))
         while True:
             measured = yield from self._senses.settle(stream)
             believed = model.forward(measured, self._joints.direction)
@@ -68,13 +65,15 @@ class Reacher:
             miss = math.dist(believed if seen is None else seen, target)
             if seen is not None and math.dist(seen, believed) <= credible:
                 there = miss < math.sqrt(model.dims) * accuracy.noise
-                aim = target - (seen - believed)
+                # A correction overshoots if the play flips on the way, and so would the next.
+                gain, error = gain / 2 if (target - seen) @ error < 0 else gain, target - seen
+                aim = believed + gain * error
             else:
                 there, aim = np.abs(wanted - measured).max() < _SHORT_OF_GOAL, target
             if there or made == corrections:
                 break
             # A shove needs another move after it, and is not worth it for a small miss.
-            may_shove = miss > tolerance(accuracy) / 2 and made + 1 < corrections
+            may_shove = miss > self._tolerance / 2 and made + 1 < corrections
             here = np.array(stream.pose)
             wanted, route, shoved = self._correction(
                 aim, here, measured, hardest, may_shove, shoved
@@ -83,7 +82,7 @@ class Reacher:
                 break
             yield from stream.go(route, MinimumJerk)
             made += 1
-        missed = miss > tolerance(accuracy)
+        missed = miss > self._tolerance
         unmoved = seen is not None and math.dist(seen, model.forward(start)) < miss / 2
         if missed and unmoved and not self._senses.has_encoders:
             raise NotFollowing(HAND_STILL)

@@ -1,6 +1,7 @@
 """Waits for an arm to come to rest, and reads where it is."""
 
 import math
+from itertools import takewhile
 
 import numpy as np
 
@@ -14,6 +15,7 @@ _SPELL = 0.08  # s
 _LONGEST_SETTLING = 1.5  # s
 _UNMEASURED_SETTLING = 0.4  # s, for an arm with no encoders
 _FRAMES = 5
+_STILL_NOISES = 5.0
 _LONGEST_LOOK = 3.5  # s: frames of unknown delay prove nothing until the arm has rested for 2.5 s
 _SECOND_LOOK = 1.0  # s for a tracker to let go of something that is not the hand
 
@@ -25,11 +27,20 @@ class Senses:
         self._shortest = 2 * _SPELL if encoders else _UNMEASURED_SETTLING
 
     def pose(self) -> Vector:
-        """Where the arm is. With no encoders, only the camera can tell."""
-        pose, model, recent = self._joints.pose or [], self._study.model, self._study.recent
+        return self.stuck_at() or self._joints.pose or []
+
+    def stuck_at(self) -> Vector | None:
+        """With no encoders: the pose in which the hand has stayed while the commands went on."""
+        model, recent = self._study.model, self._study.recent
         if self.has_encoders or not recent:
-            return pose
-        return model.inverse(recent[-1].hand, pose).angles.tolist()
+            return None
+        last, near = recent[-1], _STILL_NOISES * self._camera.noise
+        *_, first = takewhile(
+            lambda each: math.dist(each.hand, last.hand) <= near, reversed(recent)
+        )
+        if not math.dist(model.forward(first.angles), model.forward(last.angles)) > near:
+            return None
+        return model.inverse(last.hand, first.angles).angles.tolist()
 
     def settle(self, stream: Stream) -> Task[Array]:
         """The measured pose, once it has stopped changing."""
