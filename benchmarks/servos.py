@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import DATA, Table, check, optional
+from benchmarks.harness import DATA, Table, check, optional, use_test_helpers
 
-_ROOT = Path(__file__).resolve().parents[1]
 _KINDS = ("dynamixel", "feetech", "firmata")
 _MISSES = ("Median miss, %", "Worst miss, %")
 _WIDE = {"lower_limits": [-1.35, -1.35], "upper_limits": [1.35, 1.35]}
@@ -107,7 +106,7 @@ def run(seed: int, quick: bool) -> list[Table]:
     if not all(map(optional, ("pytest", "dynamixel_sdk", "pyfirmata2"))):
         print("servos: skipped, since it needs the test and servos extras", file=sys.stderr)
         return []
-    sys.path.append(str(_ROOT / "test"))
+    use_test_helpers()
     from emulated_firmata import measured_servos
     from servo_bench import LOADS
 

@@ -65,11 +65,12 @@ class FollowWatch:
         return np.subtract(self._poses[-1][1], [joint.pose for joint in self._joints])
 
     def slack_pose(self, measured: Vector) -> list[float]:
-        """As near to `measured` as the way that the arm was lately asked to come."""
+        """`measured`, as far as that lies beside the way that the arm was lately asked to come."""
         recent = np.array([[j.pose for j in self._joints], *(pose for _, pose in self._poses)])
         # A reading that has jumped shows no way back.
         lost = abs(recent[-1] - measured) > self._stream.arm.max_speed * _SLOWEST_LAG + _ASTRAY
-        return np.where(lost, recent[-1], np.clip(measured, recent.min(0), recent.max(0))).tolist()
+        near = np.clip(measured, recent.min(0) - _ASTRAY, recent.max(0) + _ASTRAY)
+        return np.where(lost, recent[-1], near).tolist()
 
     def commanded(self) -> None:
         now, pose = self._stream.now, self._stream.pose

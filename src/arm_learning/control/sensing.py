@@ -44,9 +44,11 @@ class Senses:
 
     def settle(self, stream: Stream) -> Task[Array]:
         """The measured pose, once it has stopped changing."""
-        began = stream.now
-        yield from stream.hold(self._shortest)
-        while self._joints.drift(_SPELL) >= _CREEP and stream.now - began < _LONGEST_SETTLING:
+        began = moved = stream.now
+        # A swinging arm seems still for a moment at each turn, so the calm has to last.
+        while stream.now - began < self._shortest or stream.now - moved < _SPELL:
+            if self._joints.drift(_SPELL) >= _CREEP and stream.now - began < _LONGEST_SETTLING:
+                moved = stream.now
             yield stream.goal
         return self._joints.mean(self._joints.stamp - _SPELL, self._joints.stamp)
 
