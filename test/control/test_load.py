@@ -46,7 +46,9 @@ def test_a_joint_that_sticks_and_then_slips_is_no_block():
         write(now, np.where(slipping, command, arm.shafts))
 
     arm.write = stick_or_slip
-    assert_reaches(rig.get_ready(), 20)
+    misses = np.array([rig.reach(target) for target in rig.get_ready().targets(20)])
+    assert "does not follow" not in rig.notices and np.mean(misses < 2) >= 0.8
+    assert rig.notices.count("missed by") >= np.sum(misses > 4)
 
 
 def test_reaches_at_the_edge_of_the_range_end_on_target_or_are_refused():

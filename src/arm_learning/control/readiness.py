@@ -21,6 +21,7 @@ _PATIENCE, _HOPELESS = 6.0, 20.0
 _HELD_OUT, _DOUBT, _EVEN_DOUBT = 2.0, 1.6, 1.1
 # Noise, as a share of the arm's size: finer is not worth waiting for, coarser is a bad model.
 _FINEST, _COARSEST = 0.0015, 0.01
+_JUMP = 2 * _COARSEST  # of the arm's size: more than any ready model may be wrong by
 
 
 class Accuracy(NamedTuple):
@@ -108,6 +109,13 @@ class Readiness:
             self.shortfall = self._shortfall(model, tracker)
         if self.accuracy and tracker.objection:
             self.accuracy, self.shortfall = None, tracker.objection
+
+    def has_jumped(self, model: Kinematics) -> bool:
+        """Whether `model` is no longer the one that was tested, but has been revised wholesale."""
+        if self._earlier is None:
+            return False
+        shifts = model.forward(self._probes) - self._earlier.forward(self._probes)
+        return float(np.sqrt(np.mean(shifts**2) * model.dims)) > _JUMP * self._size
 
     def retime(self, seconds: float) -> None:
         if self._earlier:

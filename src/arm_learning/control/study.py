@@ -61,6 +61,7 @@ class Study:
         self._job: Iterator[None] | None = None
         self._moved, self._next_review = 0, _FIRST_REVIEW
         self._agreement: Agreement | None = None
+        self._change = model.learner.change
         self._alarmed_at: Vector | None = None  # the pose, for as long as the arm stays there
         self._ready_noise = math.inf  # as the model stated it, when it was last ready
         self.doubt()
@@ -118,6 +119,14 @@ class Study:
         """Do one short piece of work. Returns whether there was any."""
         reviewing, worked = self._job, self._work()
         learner = self.model.learner
+        if learner.change is not self._change:
+            # A second change, soon after the first, comes as a new account of it and with no alarm.
+            self._change = learner.change
+            if learner.change and not learner.alarm and self.readiness.has_jumped(self.model):
+                if self.accuracy:
+                    learner.alarm = learner.change
+                else:
+                    self.readiness = self._new_readiness()
         if learner.alarm and self._first_state and self._knew_offset and not reviewing:
             # A young model may only have been misled by the tracker.
             self._job, learner.alarm = self._review(learner.alarm), None
