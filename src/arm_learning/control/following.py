@@ -18,6 +18,7 @@ _STALL_SHARE = 0.12  # of the travel asked for: even a slow servo does more in t
 _MOVED = 0.003  # rad: two encoder steps
 _ASKED = 0.01  # rad
 _STILL_NOISES, _STILL_FRAMES, _LONGEST_STILL = 5.0, 3, 0.4
+_LOOK_ALIKE = 5.0  # clear distances from the model: a blocked hand is noticed before it is so far
 _SLOWEST_LAG = 0.8  # s
 _WAY_BACK = 4.0  # s of the arm's way, along which it may back off
 _ASTRAY = 0.2  # rad
@@ -144,6 +145,9 @@ class SightWatch:
         if len(still) < _STILL_FRAMES:
             return None
         seen = math.dist(still[0].hand, sample.hand)
-        if math.dist(self._predict(still[0]), self._predict(sample)) > max(clearly, 4 * seen):
+        before = self._predict(still[0])
+        if math.dist(before, still[0].hand) > _LOOK_ALIKE * clearly:
+            return None
+        if math.dist(before, self._predict(sample)) > max(clearly, 4 * seen):
             return HAND_STILL
         return None

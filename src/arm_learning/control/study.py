@@ -192,6 +192,8 @@ class Study:
             if not (sample := self._pairing.next_sample(self._screen.wait)):
                 break
             samples.append(sample)
+            if not self._settings.encoders:
+                self._look_for_block(sample)
         if samples:
             self._screen.add(samples, self._models, self._least_noise)
         return bool(samples)
@@ -284,15 +286,18 @@ class Study:
         self._last_time = sample.time
         return False
 
-    def _watch(self, sample: Sample) -> None:
-        """A blocked arm's commanded angles are false labels: keep them from the model."""
-        self._watched.append(sample)
+    def _look_for_block(self, sample: Sample) -> None:
+        """Before the screening, which would hold these very frames back."""
         noise, clearly = self._pairing.camera.noise, 10 * self.error
         if self.accuracy:
             noise = self.accuracy.noise
             clearly = max(10 * noise, 0.03 * self.accuracy.size)
         if problem := self._sight.problem(sample, noise, clearly):
             self.blocked = problem
+
+    def _watch(self, sample: Sample) -> None:
+        """A blocked arm's commanded angles are false labels: keep them from the model."""
+        self._watched.append(sample)
         if self.blocked:
             self._watched.clear()
         while self._watched and not 0 <= sample.time - self._watched[0].time < _WATCHED_FOR:
