@@ -23,7 +23,7 @@ class LoopSettings(ArmLimits, ModelOptions):
         choices=("model", "line", "trial"),
     )
     corrections: int = setting(
-        3, help="most small moves that close a reach's last gap", low=0, high=20
+        5, help="most small moves that close a reach's last gap", low=0, high=20
     )
     tolerance: float = setting(
         0.0,
