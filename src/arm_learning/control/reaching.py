@@ -67,13 +67,14 @@ class Reacher:
                 there = miss < math.sqrt(model.dims) * accuracy.noise
                 # A correction overshoots if the play flips on the way, and so would the next.
                 gain, error = gain / 2 if (target - seen) @ error < 0 else gain, target - seen
+                gain = 1.0 if shoved.any() else gain  # a shove overshoots on purpose
                 aim = believed + gain * error
             else:
                 there, aim = np.abs(wanted - measured).max() < _SHORT_OF_GOAL, target
             if there or made == corrections:
                 break
             # A shove needs another move after it, and is not worth it for a small miss.
-            may_shove = miss > self._tolerance / 2 and made + 1 < corrections
+            may_shove = miss > self._tolerance and made + 1 < corrections
             here = np.array(stream.pose)
             wanted, route, shoved = self._correction(
                 aim, here, measured, hardest, may_shove, shoved
