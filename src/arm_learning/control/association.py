@@ -9,12 +9,10 @@ from collections.abc import Sequence
 from itertools import groupby
 
 import numpy as np
-from numpy.typing import NDArray
 
+from arm_learning.control.free_space import Flags
 from arm_learning.models.learner import Array
 from arm_learning.models.outliers import lengths, median, noise_from
-
-Flags = NDArray[np.bool_]
 
 #: Noises that a step from one frame to the next exceeds by chance once in 3,000.
 JUMP = 4.0 * math.sqrt(2)

@@ -17,7 +17,9 @@ _STALL_SECONDS = 0.16  # longer than a driver's dead time
 _STALL_SHARE = 0.12  # of the travel asked for: even a slow servo does more in that time
 _MOVED = 0.003  # rad: two encoder steps
 _ASKED = 0.01  # rad
-_STILL_NOISES, _STILL_FRAMES, _LONGEST_STILL = 5.0, 3, 0.4
+#: Noises within which a hand counts as standing still.
+STILL_NOISES = 5.0
+_STILL_FRAMES, _LONGEST_STILL = 3, 0.4
 _LOOK_ALIKE = 5.0  # clear distances from the model: a blocked hand is noticed before it is so far
 _SLOWEST_LAG = 0.8  # s
 _WAY_BACK = 4.0  # s of the arm's way, along which it may back off
@@ -138,7 +140,7 @@ class SightWatch:
         still = self._still
         while still and not (
             0 <= sample.time - still[0].time <= _LONGEST_STILL
-            and math.dist(still[0].hand, sample.hand) <= _STILL_NOISES * noise
+            and math.dist(still[0].hand, sample.hand) <= STILL_NOISES * noise
         ):
             still.popleft()
         still.append(sample)

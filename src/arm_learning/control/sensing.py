@@ -5,6 +5,7 @@ from itertools import takewhile
 
 import numpy as np
 
+from arm_learning.control.following import STILL_NOISES
 from arm_learning.control.pairing import Pairing
 from arm_learning.control.stream import Stream, Task
 from arm_learning.control.study import Study
@@ -15,7 +16,6 @@ _SPELL = 0.08  # s
 _LONGEST_SETTLING = 1.5  # s
 _UNMEASURED_SETTLING = 0.4  # s, for an arm with no encoders
 _FRAMES = 5
-_STILL_NOISES = 5.0
 _LONGEST_LOOK = 3.5  # s: frames of unknown delay prove nothing until the arm has rested for 2.5 s
 _SECOND_LOOK = 1.0  # s for a tracker to let go of something that is not the hand
 
@@ -34,7 +34,7 @@ class Senses:
         model, recent = self._study.model, self._study.recent
         if self.has_encoders or not recent:
             return None
-        last, near = recent[-1], _STILL_NOISES * self._camera.noise
+        last, near = recent[-1], STILL_NOISES * self._camera.noise
         *_, first = takewhile(
             lambda each: math.dist(each.hand, last.hand) <= near, reversed(recent)
         )
