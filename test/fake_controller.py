@@ -80,6 +80,11 @@ class FakeController:
         state.header.stamp = self.node.get_clock().now().to_msg()
         self._states.publish(state)
 
+    def finish_ramp(self):
+        """As the controller does when no other trajectory comes."""
+        last = self.trajectories[-1]
+        self._move(last.joint_names, last.points[-1].positions)
+
     def _on_array(self, message):
         if len(message.data) != len(self.joints):
             self.rejections.append("wrong length")

@@ -79,6 +79,17 @@ def test_stopping_and_starting_lets_no_arm_sink(interruption):
     assert np.abs(np.array(poses) - before).max() < 0.005
 
 
+@pytest.mark.parametrize("name", ["vertical", "sticky"])
+@pytest.mark.parametrize("seconds", [0.5, 1.5, 4.0])
+def test_a_freeze_lets_no_arm_sink_however_little_is_known_of_its_load(name, seconds):
+    rig = WatchedRig({"seed": 3}, ARMS[name], max_speed=1.0)
+    rig.run(20, lambda: len(rig.commands) > 100 * seconds)
+    sent = len(rig.commands)
+    rig.freeze(0.6)
+    assert rig.run(4, lambda: len(rig.commands) > sent)
+    assert rig.commands[sent] == rig.commands[sent - 1]
+
+
 def test_an_arm_that_was_moved_while_disabled_is_held_where_it_was_left():
     rig = ready(NO_PLAY["vertical"])
     rig.loop.enable(rig.now, False)

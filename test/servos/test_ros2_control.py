@@ -1,5 +1,7 @@
 """learner_node on a ros2_control controller that is loaded, switched and slowed."""
 
+import signal
+
 import numpy as np
 import pytest
 
@@ -23,7 +25,8 @@ def start(ros, folder, kind="joint_trajectory", **options):
     ros.node.create_timer(0.01, controller.publish_state)
     table = Table(ros, lambda: truth.hand([controller.pose["shoulder"], controller.pose["elbow"]]))
     changes = {"controller": "/probe", "command_output": kind}
-    ros.start("learner_node", config=edited_config("ros2_control", folder, learner=changes))
+    config = edited_config("ros2_control", folder, learner=changes)
+    table.learner = ros.start("learner_node", config=config)
     return controller, table
 
 
@@ -73,6 +76,20 @@ def test_no_joint_snaps_when_another_controller_hands_the_arm_back(ros, tmp_path
     drive(ros, controller, table)
     stream = [[pose[joint] for joint in moves] for pose in [left, *controller.commands]]
     assert np.abs(np.diff(stream, axis=0)).max() < 0.03
+
+
+def test_after_a_freeze_the_stream_goes_on_from_the_end_of_the_last_ramp(ros, tmp_path):
+    controller, table = start(ros, tmp_path)
+    controller.droop = 0.03
+    drive(ros, controller, table, commands=80)
+    table.learner.popen.send_signal(signal.SIGSTOP)
+    wait_until_quiet(ros, controller.commands)
+    controller.finish_ramp()
+    rest, sent = controller.commands[-1], len(controller.commands)
+    ros.spin(0.2)
+    table.learner.popen.send_signal(signal.SIGCONT)
+    drive(ros, controller, table)
+    assert controller.commands[sent] == pytest.approx(rest)
 
 
 def test_an_inactive_controller_is_named_and_sent_nothing(ros, tmp_path):

@@ -61,6 +61,12 @@ class ServoModel:
         offset = load + _FRICTION_SHARE * self.friction * travel
         return np.minimum(np.maximum(offset, -MAX_OFFSET), MAX_OFFSET)
 
+    def may_hold(self, command: Vector, pose: Vector) -> NDArray[np.bool_]:
+        """Which joints could be resting at `pose` under `command`, for all that is known so far."""
+        loads, gap = self._load_terms(pose), np.subtract(command, pose)
+        slack = _OUTLIER * self._load_sigma(loads) + self.most_friction + _NEGLIGIBLE
+        return (abs(gap - self._params[:, :_FRICTION] @ loads) <= slack) & (abs(gap) <= MAX_OFFSET)
+
     def overshoot(self, acceleration: float) -> Array:
         """About how far each joint may swing past the end of a move that brakes this hard."""
         lag, delay, inertia = self._trusted[:, _FRICTION + 1 :].T
@@ -97,6 +103,10 @@ class ServoModel:
         waves = np.array([1.0, *map(math.cos, pose), *map(math.sin, pose)])
         return waves[self._factors].prod(axis=1)
 
+    def _load_sigma(self, loads: Array) -> Array:
+        covariance = self._covariance[:, :_FRICTION, :_FRICTION]
+        return np.sqrt(abs(self._scale * (covariance @ loads @ loads)))
+
     def _update(self, timing_noise: float) -> None:
         windows = np.array(self._windows)
         times, (commands, angles) = windows[:, :1], np.split(windows[:, 1:], 2, axis=1)
@@ -124,9 +134,8 @@ class ServoModel:
 
         # A push in the direction of travel waits until the joint has shown that it can slow down.
         push = np.sum((terms * (self._params - self._trusted))[:, : _FRICTION + 1], axis=1) * way
-        variance = self._scale * (self._covariance[:, :_FRICTION, :_FRICTION] @ loads @ loads)
         trusted = np.where((cruising & (push > 0))[:, None], self._trusted, self._params)
-        self._trust(trusted, _SIGNIFICANT * np.sqrt(abs(variance)))
+        self._trust(trusted, _SIGNIFICANT * self._load_sigma(loads))
 
     def _correct(
         self, terms: Array, innovation: Array, noise: Array, used: NDArray[np.bool_]

@@ -47,19 +47,25 @@ class Setpoint:
             self._settled = joints.was_still(joints.stamp - STALE_SECONDS, joints.stamp)
 
     def forget_pose(self) -> None:
-        """The arm may have been stopped by somebody else, somewhere else."""
+        """Nobody saw where the last command left the arm."""
         if not self._settled:
             self._pose, self._settled = None, True
 
+    def forget_command(self) -> None:
+        """The last commands may not have reached the arm."""
+        if not self._settled:
+            self._command = self._pose = None
+
     def for_pose(self, pose: Vector) -> list[float]:
-        servos = self._servos
-        command: Array = pose + servos.offset(pose)
-        if self._command is not None:
-            gap = np.subtract(self._command, pose)
-            unmoved = abs(self._command - command) <= servos.friction + _UNMOVED
-            if self._pose is not None and np.abs(np.subtract(pose, self._pose)).max() <= _UNMOVED:
-                unmoved = abs(gap) <= MAX_OFFSET
-            command = np.where(unmoved, self._command, command)
+        command: Array = pose + self._servos.offset(pose)
+        if (last := self._command) is not None:
+            if self._pose is None:
+                in_force = self._servos.may_hold(last, pose)
+            elif np.abs(np.subtract(pose, self._pose)).max() <= _UNMOVED:
+                in_force = abs(np.subtract(last, pose)) <= MAX_OFFSET
+            else:
+                in_force = abs(last - command) <= self._servos.friction + _UNMOVED
+            command = np.where(in_force, last, command)
         low, high = np.transpose(self._arm.limits)
         return np.clip(command, np.minimum(low, pose), np.maximum(high, pose)).tolist()
 

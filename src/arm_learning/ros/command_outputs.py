@@ -31,6 +31,8 @@ class CommandOutput:
         self.speed_scale = 1.0
         #: Why the rest of this stream is not sent. Even its braking would pull the arm back.
         self.cut: str | None = None
+        #: The command at which the last message ends by itself, if it runs on.
+        self.ramp_end: list[float] | None = None
 
     def see(self, names: Sequence[str], positions: Sequence[float]) -> None:
         """Take note of a joint state, so that joints which are not ours can be held still."""
@@ -175,11 +177,11 @@ class _TrajectoryOutput(_ControllerOutput):
         fastest = max(range(len(velocities)), key=lambda joint: abs(velocities[joint]))
         self._ramp = now, fastest, positions[fastest], velocities[fastest]
         seconds = max(abs(velocities[fastest]) / self._acceleration, _SHORTEST_TRAJECTORY_SECONDS)
-        rest = [
+        self.ramp_end = [
             min(max(x + speed * seconds / 2, min(low, x)), max(high, x))
             for x, speed, (low, high) in zip(positions, velocities, self._limits, strict=True)
         ]
-        start, end = self._pose(positions), self._pose(rest)
+        start, end = self._pose(positions), self._pose(self.ramp_end)
         # With these speeds the controller's cubic is a constant deceleration: it cannot overshoot.
         speeds = [2 * (b - a) / seconds for a, b in zip(start, end, strict=True)]
         whole, nanoseconds = divmod(round(seconds * 1e9), 10**9)

@@ -145,12 +145,13 @@ class LearnerNode(ConfiguredNode[LearnerSettings]):
         loop, now = self.loop, self.now()
         if self._commands.cut:
             loop.obstacle = self._commands.cut
-            loop.drive.setpoint.forget_pose()  # it was not our last command that left the arm there
+            loop.drive.setpoint.forget_command()
         if loop.stream is None:
             self._commands.restart()
         command = loop.tick(now)
         if command is not None and loop.stream:
             self._commands.send(now, command, loop.stream.guard.velocity)
+            loop.drive.setpoint.commanded(now, self._commands.ramp_end or command)
             self._other_commander.sent()
         deadline = time.perf_counter() + _WORK_SECONDS
         while loop.work() and time.perf_counter() < deadline:
