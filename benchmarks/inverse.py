@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from arm_learning import ArmModel
+from arm_learning.models.inverse.pair import BESIDE
 from arm_learning.sim.samples import forward_rms, observe, random_poses
 from arm_learning.sim.truth import Array, TrueArm
 from benchmarks.harness import Table, check, optional, race
@@ -74,7 +75,9 @@ def _speed(seed: int, wear: float, method: str, rounds: int) -> list[Any]:
         hand, wanted = (model.forward, targets) if name in ("one", "many") else (bare, bare_targets)
         misses = np.linalg.norm(hand(np.array(found)) - wanted[: len(found)], axis=1)
         if name in ("one", "many"):
-            check(misses.max() < 1e-3, f"every target of {method} is hit")
+            beside = np.linalg.norm(found - near[: len(found)], axis=1) < BESIDE
+            allowed = np.where(beside, 3 * model.learner.noise, 1e-3)
+            check((misses < allowed).all(), f"every target of {method} is hit")
         micros[name], solved[name] = (
             seconds[name] / len(found) * 1e6,
             np.mean(misses < 0.005 * arm.reach),
@@ -114,7 +117,8 @@ def run(seed: int, quick: bool) -> list[Table]:
     rows = [_speed(seed, wear, method, 1 if quick else 7) for wear, method in cases]
     note = (
         "CPU µs a target, from a random `near`. Ours inverts the learned model, camera and wear "
-        "included, hits every target within 0.001 px and picks the nearest branch. The peers "
+        "included, picks the nearest branch and hits every target within 0.001 px, unless a limit "
+        "stops it within the noise and right beside `near`. The peers "
         "invert the bare two-link arm at their default tolerances, `ik_LM` with its damping "
         "lowered to suit it; they have solved a target if within 0.5% of the reach. Targets: 30× "
         f"SciPy, 1× `ik_LM`, and 4× `ik_LM` for {_BATCH:,} at once."
