@@ -38,6 +38,7 @@ ARMS = {
     "sticky": Physics(friction=0.4),
     "ringing": Physics(damping=0.15, friction=0.01),
     "hanging": Physics(zeros=(-1.3, 0.4)),
+    "narrow": Physics(limits=(0.8, 1.0)),  # its play flips in one corner of the range only
     "horizontal": Physics(vertical=False, links=(0.2, 0.2), gain=12.0),
     "three joints": Physics(
         links=(0.116, 0.135, 0.16),

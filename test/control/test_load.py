@@ -37,6 +37,14 @@ def test_the_built_in_arm_droops_and_sticks_and_still_reaches(load):
     assert_reaches(rig, 12)
 
 
+@pytest.mark.parametrize("seed", [103, 104, 105, 106])
+def test_play_that_flips_in_one_corner_is_found_before_ready(seed):
+    rig = ready(ARMS["narrow"], {"seed": seed})
+    rig.change(lights=False)
+    for target in rig.arm.truth.hand([[0.74, 0.85], [0.74, -0.5], [-0.4, 0.9]]):
+        assert rig.reach(target) < 3, rig.notices
+
+
 def test_a_joint_that_sticks_and_then_slips_is_no_block():
     rig = WatchedRig({"seed": 2}, autostart=False, max_speed=1.0)
     arm, write, slipping = rig.arm, rig.arm.write, np.zeros(2, dtype=bool)

@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 
 from arm_learning.control.free_space import FreeSpace
+from arm_learning.control.headings import needs_corners, unseen_turn
 from arm_learning.control.motion import MinimumJerk, Sweep, Weave
 from arm_learning.control.pairing import Pairing
 from arm_learning.control.stream import Stream, Task
@@ -16,12 +17,13 @@ from arm_learning.models.learner import Array, Vector
 _WEAVES, _TURNS = 24, 8
 _WEAVE_RANGES = 3.0
 _TURN_SHORT_BY = 0.02, 0.14  # of the range
-_TICKS_A_MARK = 20
+_TICKS_A_MARK, _MARKS_UNSEEN = 20, 3
 _CANDIDATES = 48
 _ALONG = np.linspace(0, 1, 7)[1:, None, None]
 _TURN_AROUND = 0.25  # s that a stroke costs besides its cruise
 _ASSUMED_DELAY = 0.35  # s from capture to arrival, until it is measured
 _FRUITLESS_STROKES = 5
+_NEAR_THE_END = 0.1  # rad of the last link's turn
 
 
 class LostSight(Exception):
@@ -39,8 +41,9 @@ class Explorer:
         """Sweep until stopped. Raises `InputError` if sweeping teaches nothing."""
         self._trail.clear()
         yield from stream.stop()
-        # A weave covers ground fastest, but only straight strokes can steer around places.
-        if self._space.is_open and not self._study.visibility.has_blind_spots:
+        # A weave covers ground fastest, but only straight strokes can steer to or around places.
+        steers = self._study.visibility.has_blind_spots or needs_corners(self._study.model)
+        if self._space.is_open and not steers:
             yield from self._in_sight(stream, stream.follow(self._best_weave(stream)))
         fruitless = 0
         while True:
@@ -108,12 +111,17 @@ class Explorer:
             ends = ends[space.clear(start, ends)][:_CANDIDATES]
         if not len(ends):
             raise InputError("keep_out leaves no room to move from this pose")
-        points = (start + _ALONG * (ends - start)).swapaxes(0, 1).reshape(-1, len(start))
-        # Frames are late, so the model has not yet seen the last strokes: novelty covers for that.
+        # Frames are late, so the model has not yet seen the last strokes.
         known = np.array([start, *self._swept])
+        visibility = self._study.visibility
+        seen = np.vstack([self._study.readiness.poses, start, known[-_MARKS_UNSEEN:]])
+        turns = unseen_turn(model, seen, ends) * visibility.visible(ends, model)
+        if turns.max() > _NEAR_THE_END:  # readiness waits for these
+            ends = ends[turns > turns.max() - _NEAR_THE_END]
+        points = (start + _ALONG * (ends - start)).swapaxes(0, 1).reshape(-1, len(start))
         novelty = np.minimum(nearest_distance(points / space.span, known / space.span), 0.5)
         worth = (novelty + 0.02) * self._doubt(points)
-        visible = self._study.visibility.visible(points, model).reshape(len(ends), -1)
+        visible = visibility.visible(points, model).reshape(len(ends), -1)
         in_view = np.cumprod(visible, axis=1)
         # A stroke that would leave the view ends at its last visible point.
         share = np.maximum(in_view.mean(axis=1), 0.5 / len(_ALONG))

@@ -8,15 +8,18 @@ import numpy as np
 
 from arm_learning.control.events import Sample
 from arm_learning.control.free_space import FreeSpace
+from arm_learning.control.headings import unseen_turn
 from arm_learning.control.visibility import Visibility, nearest_distance
 from arm_learning.models.kinematics import Kinematics
+from arm_learning.models.learner import Array, Vector
 
-_PROBES = 160
+_PROBES, _MOST_POSES = 160, 1200
 # Travel is counted in ranges of the joint that moved most.
 _BLOCK = 0.15
 _TESTED_TRAVEL, _TESTED_TRAVEL_UNAIDED = 0.6, 3.0
 _COVERED, _COVERED_UNAIDED = 0.6, 0.95
 _PATIENCE, _HOPELESS = 6.0, 20.0
+_UNSEEN_TURN = 0.2  # rad: play takes about this much to cross over
 # Errors, in noises.
 _HELD_OUT, _DOUBT, _EVEN_DOUBT = 2.0, 1.6, 1.1
 # Noise, as a share of the arm's size: finer is not worth waiting for, coarser is a bad model.
@@ -54,7 +57,9 @@ class Readiness:
         self._probes = space.draw(_PROBES, np.random.default_rng(0), outward=0.1)
         # A reach ends on one side of the backlash, so that must be known too.
         self._sides = np.random.default_rng(0).choice([-1.0, 1.0], self._probes.shape)
+        self._corners = space.draw(_PROBES, np.random.default_rng(0), outward=2.0)
         self._gaps = np.full(len(self._probes), np.inf)
+        self._poses: deque[Vector] = deque(maxlen=_MOST_POSES)
         self._block: list[Sample] = []
         self._earlier: Kinematics | None = None
         self._misses: deque[list[float]] = deque(maxlen=round(_TESTED_TRAVEL_UNAIDED / _BLOCK))
@@ -76,6 +81,11 @@ class Readiness:
         return self._travel + self._block_travel > _PATIENCE
 
     @property
+    def poses(self) -> Array:
+        """Those that the model has lately learned from."""
+        return np.reshape(self._poses, (-1, len(self._span)))
+
+    @property
     def due(self) -> bool:
         return self._block_travel >= _BLOCK
 
@@ -86,6 +96,7 @@ class Readiness:
                 return
             self._block_travel += min(step, _BLOCK / 3)
         self._block.append(sample)
+        self._poses.append(sample.angles)
 
     def judge(self, model: Kinematics, tracker: TrackerQuality) -> None:
         """Close a block. Sets `accuracy` if the model is ready, and `shortfall` if not."""
@@ -142,6 +153,8 @@ class Readiness:
         doubt = float(max(np.quantile(doubts, 0.98), np.median(own))) if aided else 0.0
         if covered < (_COVERED if aided else _COVERED_UNAIDED) or len(self._misses) < blocks:
             shortfall = f"{covered:.0%} of the range is covered"
+        elif self._may_hide_play(model):
+            shortfall = "the last link has not yet been seen at both ends of its turn"
         elif not error <= allowed:
             shortfall = f"the error on new poses is {error:.3g}, and {allowed:.3g} would do"
         elif doubt > max(self._tolerance, self._allowed_doubt * noise):
@@ -153,6 +166,13 @@ class Readiness:
         if misfit and self._travel > _HOPELESS * max(len(self._span), 2) / 2:
             self.dead_end = self.cannot_learn(model.method)
         return shortfall
+
+    def _may_hide_play(self, model: Kinematics) -> bool:
+        """Not for ever, since a load or a keep_out box may bar the way to the very end."""
+        if self._travel > _PATIENCE:
+            return False
+        corners = self._corners[self._visibility.visible(self._corners, model)]
+        return bool((unseen_turn(model, self.poses, corners) > _UNSEEN_TURN).any())
 
     def cannot_learn(self, method: str) -> str:
         return (

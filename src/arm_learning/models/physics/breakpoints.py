@@ -15,6 +15,7 @@ from arm_learning.models.physics.geometry import Group
 
 BEND_SPREAD = 0.03  # rad/rad: as for an encoder's gain
 STEP_SPREAD = 0.01  # rad, half the step: less is lost in the noise of a webcam
+_CLEAR = 0.5  # of the way from a step's middle to one of its sides
 
 
 class Breakpoints:
@@ -52,6 +53,17 @@ class Breakpoints:
         """Derivatives (values, poses, dims), from those by the joints."""
         each = self._by_values(values, turned)[..., None] * by_joints[self.joint_of, None]
         return each.reshape(len(values), *by_joints.shape[1:])
+
+    def are_crossed_widely(self, values: Array, turned: Array) -> bool:
+        """Whether each side of each has poses in both outer thirds of every other joint.
+
+        An error that was seen in one corner only may be of the pose, as play is, and of no joint.
+        """
+        sides = self._split(values, turned)[-1]
+        low, high = np.quantile(turned, [1 / 3, 2 / 3], axis=1, keepdims=True)
+        thirds = np.stack([turned <= low, turned >= high]).transpose(0, 2, 1)
+        seen = np.stack([sides < -_CLEAR, sides > _CLEAR])[:, None] @ thirds
+        return bool((seen | (self._spread > 0)).all())
 
     def _by_values(self, values: Array, turned: Array) -> Array:
         bend, step, width, past, sides = self._split(values, turned)

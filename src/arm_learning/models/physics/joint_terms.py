@@ -72,12 +72,19 @@ def _grown(fit: Fit, tries_play: bool) -> Work[Fit]:
             cost = yield from improbability_with_drift(wider)
             if wider.model.play is not fit.model.play and wider.model.play:
                 cost += _MARGIN * bool(wider.model.play.friction)  # That is one more term.
-            if cost < least:
+            if cost < least and _is_borne_out(wider):
                 best, least = wider, cost
         if best is fit:
             break
         fit = best
     return fit
+
+
+def _is_borne_out(fit: Fit) -> bool:
+    model = fit.model
+    turned = model.wear.centred(fit.rows[fit.weights > 0.5, : model.joints])
+    values = fit.values[model.parts[5]]
+    return not model.breakpoints or model.breakpoints.are_crossed_widely(values, turned)
 
 
 def _proposals(fit: Fit, tries_play: bool) -> Work[list[Proposal]]:
