@@ -1,11 +1,13 @@
 """Sweeps the arm through the poses that the model is least sure of."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
 from arm_learning.control.free_space import FreeSpace
 from arm_learning.control.headings import needs_corners, unseen_turn
+from arm_learning.control.limits import ArmLimits
 from arm_learning.control.motion import MinimumJerk, Sweep, Weave
 from arm_learning.control.pairing import Pairing
 from arm_learning.control.stream import Stream, Task
@@ -23,11 +25,19 @@ _ALONG = np.linspace(0, 1, 7)[1:, None, None]
 _TURN_AROUND = 0.25  # s that a stroke costs besides its cruise
 _ASSUMED_DELAY = 0.35  # s from capture to arrival, until it is measured
 _FRUITLESS_STROKES = 5
+_SWING, _GENTLEST = 0.025, 4.0  # rad after a stroke; the most that acceleration is lowered by
 _NEAR_THE_END = 0.1  # rad of the last link's turn
 
 
 class LostSight(Exception):
     """The camera sees no hand, even back where it last did."""
+
+
+def _gentle(stream: Stream) -> ArmLimits:
+    """Limits under which an arm that rings swings little, so that strokes cannot pump it up."""
+    arm = stream.arm
+    swing = stream.servos.overshoot(arm.acceleration).max()
+    return replace(arm, max_acceleration=arm.acceleration / np.clip(swing / _SWING, 1, _GENTLEST))
 
 
 class Explorer:
@@ -49,7 +59,8 @@ class Explorer:
         while True:
             yield from stream.stop()
             samples = self._study.model.samples
-            yield from self._in_sight(stream, stream.go([self._best_end(stream)], Sweep))
+            stroke = Sweep(stream.pose, self._best_end(stream), _gentle(stream))
+            yield from self._in_sight(stream, stream.play(stroke))
             paired = self._pairing.clock.offset is not None and self._study.model.samples > samples
             fruitless = 0 if paired or self._study.awaits_clock else fruitless + 1
             if fruitless >= _FRUITLESS_STROKES:
