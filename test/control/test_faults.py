@@ -84,6 +84,17 @@ def test_with_no_encoders_a_block_is_seen_and_not_learned():
     assert rig.loop.study.accuracy and not rig.loop.changes
 
 
+@pytest.mark.parametrize("max_speed", [0.25, 1.0])
+def test_with_no_encoders_a_block_is_seen_while_exploring(max_speed):
+    rig = WatchedRig(encoders=False, max_speed=max_speed)
+    read = rig.arm.read
+    rig.arm.read = lambda now: rig.commands[-1] if rig.commands else read(now)
+    rig.run(4 / max_speed)
+    rig.change(blocked=True)
+    assert rig.loop.state == "exploring" and rig.run_until("holding", 0.3 + 0.25 / max_speed)
+    assert "hand does not follow" in rig.loop.reason
+
+
 def test_disabling_ramps_to_rest_and_then_sends_nothing():
     rig = WatchedRig()
     rig.run_to_full_speed()

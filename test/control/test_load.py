@@ -45,6 +45,10 @@ def test_play_that_flips_in_one_corner_is_found_before_ready(seed):
         assert rig.reach(target) < 3, rig.notices
 
 
+def test_exploring_does_not_pump_up_an_arm_that_rings():
+    assert ready(ARMS["ringing"], {"seed": 731924}).beyond_limits < 0.03
+
+
 def test_a_joint_that_sticks_and_then_slips_is_no_block():
     rig = WatchedRig({"seed": 2}, autostart=False, max_speed=1.0)
     arm, write, slipping = rig.arm, rig.arm.write, np.zeros(2, dtype=bool)

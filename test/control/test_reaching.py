@@ -21,7 +21,7 @@ def test_blind_reaches_allow_for_backlash(rig):
 
 
 def test_sight_closes_the_gap_that_a_poor_model_leaves():
-    rig = WatchedRig(method="trig", degree=1, tolerance=12.0).get_ready()
+    rig = WatchedRig({"camera_tilt": 0.6}, method="trig", degree=1, tolerance=12.0).get_ready()
     targets = rig.arm.truth.hand([[a, b] for a in (-0.6, 0.0, 0.6) for b in (1.2, 1.6)])
     seen = [rig.reach(target) for target in targets]
     rig.change(lights=False)

@@ -58,6 +58,13 @@ def test_a_driver_that_keeps_freezing_is_not_taken_for_a_blocked_arm(bench):
     assert rig.run(2, lambda: rig.driver.state == "following commands")
 
 
+def test_a_sticky_hobby_servo_that_turns_round_is_not_taken_for_a_blocked_one(bench):
+    rig = bench("firmata", seed=2, **LOADS["built-in, sticky"]).start()
+    loop = rig.add_learner()
+    loop.enable(rig.now, True)
+    assert not rig.run(16, lambda: loop.state == "holding"), loop.reason
+
+
 @pytest.mark.parametrize("kind", BUSES)
 def test_a_blocked_arm_makes_the_learner_hold(bench, kind):
     rig = bench(kind, seed=4).start(max_speed=1.0)

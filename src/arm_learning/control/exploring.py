@@ -41,8 +41,11 @@ def _gentle(stream: Stream) -> ArmLimits:
 
 
 class Explorer:
-    def __init__(self, space: FreeSpace, pairing: Pairing, study: Study) -> None:
+    def __init__(self, space: FreeSpace, pairing: Pairing, study: Study, encoders: bool) -> None:
         self._space, self._pairing, self._study = space, pairing, study
+        # Strokes to the corners cover ground as well. But only a weave turns the joints round one
+        # at a time, which an arm with no encoders needs to tell their play from their lag.
+        self._weave_ranges = _WEAVE_RANGES / (2 if encoders and needs_corners(study.model) else 1)
         self._random = np.random.default_rng(0)
         self._swept: deque[Vector] = deque(maxlen=150)
         self._trail: deque[tuple[float, Vector]] = deque(maxlen=600)
@@ -51,9 +54,8 @@ class Explorer:
         """Sweep until stopped. Raises `InputError` if sweeping teaches nothing."""
         self._trail.clear()
         yield from stream.stop()
-        # A weave covers ground fastest, but only straight strokes can steer to or around places.
-        steers = self._study.visibility.has_blind_spots or needs_corners(self._study.model)
-        if self._space.is_open and not steers:
+        # A weave covers ground fastest, but only straight strokes can steer around places.
+        if self._space.is_open and not self._study.visibility.has_blind_spots:
             yield from self._in_sight(stream, stream.follow(self._best_weave(stream)))
         fruitless = 0
         while True:
@@ -98,7 +100,7 @@ class Explorer:
     def _best_weave(self, stream: Stream) -> Weave:
         """Of some random weaves, the one that passes nearest to the doubtful poses."""
         space, random, start = self._space, self._random, np.array(stream.pose)
-        duration = _WEAVE_RANGES * Sweep(space.low, space.high, stream.arm).duration
+        duration = self._weave_ranges * Sweep(space.low, space.high, stream.arm).duration
         weaves = []
         for _ in range(max(_WEAVES * 2 // len(start), 2)):
             short_by = random.uniform(*_TURN_SHORT_BY, (_TURNS, len(start)))

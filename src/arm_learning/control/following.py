@@ -19,7 +19,7 @@ _MOVED = 0.003  # rad: two encoder steps
 _ASKED = 0.01  # rad
 #: Noises within which a hand counts as standing still.
 STILL_NOISES = 5.0
-_STILL_FRAMES, _LONGEST_STILL = 3, 0.4
+_STILL_FRAMES, _LONGEST_STILL = 3, 1.5
 _LOOK_ALIKE = 5.0  # clear distances from the model: a blocked hand is noticed before it is so far
 _SLOWEST_LAG = 0.8  # s
 _WAY_BACK = 4.0  # s of the arm's way, along which it may back off
@@ -133,22 +133,32 @@ class SightWatch:
 
     def __init__(self, predict: Callable[[Sample], Vector]) -> None:
         self._predict = predict
-        self._still: deque[Sample] = deque()  # since the hand last moved
+        #: Since the hand last moved, each with the pose of an arm that sticks as much as any may.
+        self._still: deque[tuple[Sample, Array]] = deque()
+        self._dragged: Array | None = None
 
-    def problem(self, sample: Sample, noise: float, clearly: float) -> str | None:
-        """`clearly` is a distance that neither the model's error nor backlash accounts for."""
-        still = self._still
+    @property
+    def still_since(self) -> float:
+        return self._still[0][0].time if self._still else math.inf
+
+    def problem(self, sample: Sample, noise: float, clearly: float, stiction: float) -> str | None:
+        """`clearly` is a distance that the model's error does not account for, and `stiction` the
+        radians by which a joint may stick without the model knowing it yet."""
+        still, angles = self._still, np.array(sample.angles)
+        dragged = angles if self._dragged is None else self._dragged
+        self._dragged = dragged = np.clip(dragged, angles - stiction, angles + stiction)
         while still and not (
-            0 <= sample.time - still[0].time <= _LONGEST_STILL
-            and math.dist(still[0].hand, sample.hand) <= STILL_NOISES * noise
+            0 <= sample.time - self.still_since <= _LONGEST_STILL
+            and math.dist(still[0][0].hand, sample.hand) <= STILL_NOISES * noise
         ):
             still.popleft()
-        still.append(sample)
-        if len(still) < _STILL_FRAMES:
+        still.append((sample, dragged))
+        first, was = still[0]
+        if len(still) < _STILL_FRAMES or np.abs(dragged - was).max() < 2 * stiction:
             return None
-        seen = math.dist(still[0].hand, sample.hand)
-        before = self._predict(still[0])
-        if math.dist(before, still[0].hand) > _LOOK_ALIKE * clearly:
+        seen = math.dist(first.hand, sample.hand)
+        before = self._predict(first)
+        if math.dist(before, first.hand) > _LOOK_ALIKE * clearly:
             return None
         if math.dist(before, self._predict(sample)) > max(clearly, 4 * seen):
             return HAND_STILL

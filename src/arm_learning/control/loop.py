@@ -82,7 +82,7 @@ class Loop:
 
     def _begin_study(self, model: Kinematics) -> None:
         self.study = Study(self.settings, model, self.pairing, self._space, self._emit)
-        self._explorer = Explorer(self._space, self.pairing, self.study)
+        self._explorer = Explorer(self._space, self.pairing, self.study, self.settings.encoders)
 
     @property
     def model(self) -> Kinematics:
@@ -212,7 +212,7 @@ class Loop:
             learner.alarm, self._account = None, alarm.message
             self.changes += 1
             self.study.heed_alarm(self._now)
-            if self._senses.stuck_at():
+            if self.state != EXPLORING and self._senses.stuck_at():
                 self._back_off(HAND_STILL)
             elif self.settings.autostart or self.state == EXPLORING:
                 self.warn(self._now, alarm.message)

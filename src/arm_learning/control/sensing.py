@@ -38,7 +38,7 @@ class Senses:
         *_, first = takewhile(
             lambda each: math.dist(each.hand, last.hand) <= near, reversed(recent)
         )
-        if not math.dist(model.forward(first.angles), model.forward(last.angles)) > near:
+        if not math.dist(model.forward(first.angles), model.forward(last.angles)) > 2 * near:
             return None
         return model.inverse(last.hand, first.angles).angles.tolist()
 

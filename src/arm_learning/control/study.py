@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from arm_learning.control.agreement import Agreement
 from arm_learning.control.budget import ExplorationBudget
 from arm_learning.control.events import Event, Notice, Sample
-from arm_learning.control.following import SightWatch
+from arm_learning.control.following import STICTION, SightWatch
 from arm_learning.control.free_space import FreeSpace
 from arm_learning.control.loop_settings import LoopSettings
 from arm_learning.control.pairing import Pairing
@@ -29,6 +29,7 @@ _BLENDED = 2.0  # times the noise that a model stated when it was ready
 _MOST_RESTARTS = 2  # more alarms than this in one series are no coincidence
 _SAME_PLACE = 0.05  # rad: what a resting arm may sag or be nudged by
 _SAME_POSE = 0.003  # rad
+_SURELY_MOVED = 30.0  # noises: even a young model is seldom that wrong about a short way
 _WATCHED_FOR = 0.25  # s: with no encoders, how long a sample waits to be cleared of a block
 
 
@@ -288,11 +289,12 @@ class Study:
 
     def _look_for_block(self, sample: Sample) -> None:
         """Before the screening, which would hold these very frames back."""
-        noise, clearly = self._pairing.camera.noise, 10 * self.error
+        noise, stiction = self._pairing.camera.noise, STICTION
+        clearly = _SURELY_MOVED * noise
         if self.accuracy:
-            noise = self.accuracy.noise
+            noise, stiction = self.accuracy.noise, 0.0
             clearly = max(10 * noise, 0.03 * self.accuracy.size)
-        if problem := self._sight.problem(sample, noise, clearly):
+        if problem := self._sight.problem(sample, noise, clearly, stiction):
             self.blocked = problem
 
     def _watch(self, sample: Sample) -> None:
@@ -300,7 +302,8 @@ class Study:
         self._watched.append(sample)
         if self.blocked:
             self._watched.clear()
-        while self._watched and not 0 <= sample.time - self._watched[0].time < _WATCHED_FOR:
+        wait = max(_WATCHED_FOR, 0.0 if self.accuracy else sample.time - self._sight.still_since)
+        while self._watched and not 0 <= sample.time - self._watched[0].time <= wait:
             self._learn(self._watched.popleft())
 
     def _learn(self, sample: Sample) -> None:
