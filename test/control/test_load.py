@@ -102,6 +102,18 @@ def test_a_freeze_lets_no_arm_sink_however_little_is_known_of_its_load(name, sec
     assert rig.commands[sent] == rig.commands[sent - 1]
 
 
+def test_an_arm_that_was_moved_while_it_was_silent_does_not_jump_back():
+    rig = WatchedRig(max_speed=1.0)
+    rig.run(20, lambda: len(rig.commands) > 30)
+    rig.joints_connected = False
+    rig.run(1)
+    rig.arm.write(rig.now, rig.arm.shafts + 0.15)
+    rig.run(2)
+    rig.joints_connected, sent, left = True, len(rig.commands), rig.arm.shafts
+    assert rig.run(4, lambda: len(rig.commands) > sent)
+    assert rig.commands[sent] == pytest.approx(left, abs=0.005)
+
+
 def test_an_arm_that_was_moved_while_disabled_is_held_where_it_was_left():
     rig = ready(NO_PLAY["vertical"])
     rig.loop.enable(rig.now, False)

@@ -46,11 +46,6 @@ class Drive:
             yield None
         yield from stream.ease(self.watch.slack_pose(where()))
 
-    def abandon(self) -> None:
-        """End the stream with no braking, since the arm has stopped by itself."""
-        self.setpoint.forget_pose()
-        self.stream = None
-
     def state(self) -> State:
         return {"servos": self._servos.state(), "setpoint": self.setpoint.state()}
 

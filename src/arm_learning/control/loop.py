@@ -297,7 +297,7 @@ class Loop:
     def _interrupt(self, now: float, why: str) -> None:
         self._interruption = self.warn(now, why)
         self._stop(now, why)
-        self.drive.abandon()
+        self.drive.stream = None  # with no braking, since the arm has stopped by itself
         self._unhindered_since, self._deaf_until = math.inf, now + _STRAGGLERS
 
     def _lapse(self, now: float, hindrance: str) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from arm_learning.control.joint_history import JointHistory
 from arm_learning.control.limits import ArmLimits
+from arm_learning.control.permission import LONGEST_HOLD
 from arm_learning.control.servo_model import MAX_OFFSET, ServoModel
 from arm_learning.control.stamps import STALE_SECONDS
 from arm_learning.models.checks import restored
@@ -37,22 +38,19 @@ class Setpoint:
             self._command, self._changed_at, self._settled = command, now, False
 
     def measured(self, now: float, joints: JointHistory) -> None:
-        unbroken, self._read_at = 0 <= now - self._read_at <= STALE_SECONDS, now
+        gap, self._read_at = now - self._read_at, now
+        if not 0 <= gap <= LONGEST_HOLD:  # somebody may have moved the arm, or reset its world
+            self.forget_command()
         if self._settled or self._command is None:
             return
-        self._pose, waited = joints.pose if unbroken else None, now - self._changed_at
-        if not unbroken or waited > _SETTLING:
+        self._pose, waited = joints.pose if gap <= STALE_SECONDS else None, now - self._changed_at
+        if self._pose is None or waited > _SETTLING:
             self._settled = True
         elif waited > STALE_SECONDS:
             self._settled = joints.was_still(joints.stamp - STALE_SECONDS, joints.stamp)
 
-    def forget_pose(self) -> None:
-        """Nobody saw where the last command left the arm."""
-        if not self._settled:
-            self._pose, self._settled = None, True
-
     def forget_command(self) -> None:
-        """The last commands may not have reached the arm."""
+        """Unless the arm was seen to come to rest under it."""
         if not self._settled:
             self._command = self._pose = None
 

@@ -82,7 +82,7 @@ def _grown(fit: Fit, tries_play: bool) -> Work[Fit]:
 
 def _is_borne_out(fit: Fit) -> bool:
     model = fit.model
-    turned = model.wear.centred(fit.rows[fit.weights > 0.5, : model.joints])
+    turned = model.wear.centred(fit.rows[fit.weights >= fit.weights.max() / 2, : model.joints])
     values = fit.values[model.parts[5]]
     return not model.breakpoints or model.breakpoints.are_crossed_widely(values, turned)
 
