@@ -292,7 +292,7 @@ class Study:
         noise, stiction = self._pairing.camera.noise, STICTION
         clearly = _SURELY_MOVED * noise
         if self.accuracy:
-            noise, stiction = self.accuracy.noise, 0.0
+            noise, stiction = self.accuracy.noise, STICTION / 2
             clearly = max(10 * noise, 0.03 * self.accuracy.size)
         if problem := self._sight.problem(sample, noise, clearly, stiction):
             self.blocked = problem
