@@ -4,6 +4,7 @@ Light travels between them through a Unix socket, which no network fault touches
 """
 
 import contextlib
+import signal
 import socket
 import struct
 import sys
@@ -17,6 +18,7 @@ from foreign_arm import ForeignArm
 
 role, path, error = sys.argv[1], sys.argv[2], Duration(seconds=float(sys.argv[3]))
 light = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 rclpy.init(args=[])
 node = rclpy.create_node(role)
 
