@@ -46,6 +46,9 @@ class WatchedRig(Rig):
         self.commands = []
         #: How far the arm itself has been past a limit, in radians.
         self.beyond_limits = 0.0
+        if not self.loop.settings.encoders:  # the joint states repeat the commands
+            read = self.arm.read
+            self.arm.read = lambda now: self.commands[-1] if self.commands else read(now)
 
     def step(self):
         super().step()

@@ -71,8 +71,6 @@ def test_a_lagging_servo_is_not_taken_for_a_blocked_one(lag):
 
 def test_with_no_encoders_a_block_is_seen_and_not_learned():
     rig = WatchedRig({"wear": 0.0}, encoders=False)
-    read = rig.arm.read
-    rig.arm.read = lambda now: rig.commands[-1] if rig.commands else read(now)
     first, second = rig.get_ready().targets(2)
     assert rig.reach(first) < 2
     rig.loop.on_target(rig.now, second)
@@ -87,8 +85,6 @@ def test_with_no_encoders_a_block_is_seen_and_not_learned():
 @pytest.mark.parametrize("max_speed", [0.25, 1.0])
 def test_with_no_encoders_a_block_is_seen_while_exploring(max_speed):
     rig = WatchedRig(encoders=False, max_speed=max_speed)
-    read = rig.arm.read
-    rig.arm.read = lambda now: rig.commands[-1] if rig.commands else read(now)
     rig.run(4 / max_speed)
     rig.change(blocked=True)
     assert rig.loop.state == "exploring" and rig.run_until("holding", 0.3 + 0.25 / max_speed)

@@ -39,8 +39,6 @@ def test_a_blocked_short_reach_winds_nothing_up_and_lets_go(rig, step, lights):
 @pytest.mark.parametrize("step", [0.025, 0.6])
 def test_with_no_encoders_a_blocked_arm_lets_go_too(step):
     rig = WatchedRig({"wear": 0.0}, encoders=False, autostart=False)
-    read = rig.arm.read
-    rig.arm.read = lambda now: rig.commands[-1] if rig.commands else read(now)
     rig.get_ready().reach(rig.arm.truth.hand([0.2, 1.2]))
     rig.change(blocked=True)
     rig.loop.on_target(rig.now, rig.arm.truth.hand(rig.arm.shafts + [step, 0]))
