@@ -76,7 +76,8 @@ def _speed(seed: int, wear: float, method: str, rounds: int) -> list[Any]:
         misses = np.linalg.norm(hand(np.array(found)) - wanted[: len(found)], axis=1)
         if name in ("one", "many"):
             beside = np.linalg.norm(found - near[: len(found)], axis=1) < BESIDE
-            allowed = np.where(beside, 3 * model.learner.noise, 1e-3)
+            stopped = (np.array(found)[..., None] == arm.limits).any(axis=(1, 2))
+            allowed = np.where(beside & stopped, 3 * model.learner.noise, 1e-3)
             check((misses < allowed).all(), f"every target of {method} is hit")
         micros[name], solved[name] = (
             seconds[name] / len(found) * 1e6,
